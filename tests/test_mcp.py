@@ -12,10 +12,10 @@ from mcp.client.stdio import stdio_client
 INSPECT = "inspect_gpu_code_objects"
 
 
-def talk(root, conversation):
+def talk(root, conversation, **env):
     async def run():
         server = StdioServerParameters(
-            command=WARPSCOPE, args=["mcp", "--root", str(root)], env=dict(os.environ)
+            command=WARPSCOPE, args=["mcp", "--root", str(root)], env=os.environ | env
         )
         async with stdio_client(server) as streams, ClientSession(*streams) as session:
             await session.initialize()
@@ -97,3 +97,23 @@ def test_a_bad_request_names_its_cause_and_the_server_lives_on(tmp_path):
         assert folder["images_by_target"] == {"sm_103": 1}
 
     talk(root, conversation)
+
+
+def test_a_cancelled_check_lets_go_of_its_compiler(tmp_path):
+    """The stand-in compiler holds a pipe open for as long as it lives."""
+    os.mkfifo(tmp_path / "alive")
+    (tmp_path / "ptxas").write_text(
+        '#!/bin/sh\n[ "$1" = --version ] && echo "ptxas: release 13.5, V13.5.37" && exit\n'
+        f"exec sleep 1000 3> {tmp_path / 'alive'}\n"
+    )
+    (tmp_path / "ptxas").chmod(0o755)
+    shutil.copy(LOOPS, tmp_path)
+
+    async def conversation(call):
+        check = asyncio.create_task(call("check_kernel", path=LOOPS.name))
+        with await asyncio.to_thread(open, tmp_path / "alive") as alive:
+            check.cancel()
+            assert await asyncio.wait_for(asyncio.to_thread(alive.read), 60) == ""
+        assert (await call(INSPECT, path=LOOPS.name))["images_by_target"] == {"sm_103": 1}
+
+    talk(tmp_path, conversation, PTXAS=str(tmp_path / "ptxas"))

@@ -24,5 +24,5 @@ pub use error::Error;
 pub use gpu::Gpu;
 pub use nvdisasm::Nvdisasm;
 pub use ptxas::{CompileFailure, CompileOptions, Ptxas};
-pub use tool::{Tool, version_order};
+pub use tool::{Tool, is_version, version_order};
 pub use toolchain::{Found, Toolchain};

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
+use warpscope_launch::Cancellation;
+
 use crate::{Error, process};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +24,7 @@ pub struct CompileOptions {
     /// The one kernel to compile, in place of all.
     pub entry: Option<String>,
     pub time_limit: Duration,
+    pub cancellation: Cancellation,
 }
 
 /// ptxas ran, and gave no code.
@@ -38,7 +41,13 @@ pub enum CompileFailure {
 
 impl CompileOptions {
     pub fn new(arch: impl Into<String>, opt: u8) -> Self {
-        Self { arch: arch.into(), opt, entry: None, time_limit: Duration::from_secs(120) }
+        Self {
+            arch: arch.into(),
+            opt,
+            entry: None,
+            time_limit: Duration::from_secs(120),
+            cancellation: Cancellation::default(),
+        }
     }
 }
 
@@ -71,7 +80,7 @@ impl Ptxas {
         command.current_dir(folder.path()).args(["input.ptx", "-o", "output.cubin"]);
         command.arg(format!("-arch={}", options.arch)).arg(format!("-O{}", options.opt));
         command.args(options.entry.as_ref().map(|name| format!("--entry={name}")));
-        let finished = process::run(&mut command, options.time_limit)?;
+        let finished = process::run(&mut command, options.time_limit, &options.cancellation)?;
         let Some(status) = finished.status else {
             return Ok(Err(CompileFailure::TimedOut(options.time_limit)));
         };

@@ -55,7 +55,8 @@ impl fmt::Display for Tool {
     }
 }
 
-pub(crate) fn is_version(text: &str) -> bool {
+/// Whether a request for a tool names a version, and not a path to run.
+pub fn is_version(text: &str) -> bool {
     text.split('.').all(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit()))
 }
 

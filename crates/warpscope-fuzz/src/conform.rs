@@ -8,10 +8,8 @@ use sha2::{Digest, Sha256};
 use warpscope_cuda::Ptxas;
 
 use crate::generate::{Generator, Shape, probe};
-use crate::oracle::{
-    Build, Oracle, Outcome, Trial, compile_all, emulate, emulator_limit, on_gpu, reference,
-};
-use crate::{Case, Error, target};
+use crate::oracle::{Build, Oracle, Outcome, Trial, compile_all, emulator_limit, on_gpu};
+use crate::{Case, Error};
 
 /// What a GPU gave for a set of programs that can be made again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,7 +66,8 @@ impl Vectors {
         let generator = Generator::new(&Shape::default(), &self.arch)?;
         let forms = (0..).zip(warpscope_interp::forms()).step_by(self.form_stride.max(1));
         let forms = forms.filter(|(_, form)| {
-            Some(form.minimum_sm) <= target::number(&self.arch) && form.families[0] != "approx"
+            Some(form.minimum_sm) <= warpscope_objects::sm_number(&self.arch)
+                && form.families[0] != "approx"
         });
         let probes =
             forms.map(|(seed, form)| (form.mnemonic.clone(), probe(form, &self.arch, seed)));
@@ -86,8 +85,7 @@ impl Oracle {
     pub fn conform(&mut self, ptxas: &Ptxas, vectors: &mut Vectors) -> Result<Conformance, Error> {
         let (cases, builds) =
             (vectors.cases()?, [0, 3].map(|opt| Build::new(ptxas, &vectors.arch, opt)));
-        let references =
-            self.settings.map(&cases, |(_, case)| reference(case, self.settings.step_limit));
+        let references = self.settings.map(&cases, |(_, case)| self.settings.reference(case));
         let trials = cases.iter().zip(&references).flat_map(|((_, case), reference)| {
             builds.iter().map(move |build| Trial { case, reference, build, is_alone: false })
         });
@@ -114,7 +112,7 @@ impl Oracle {
         let agreements = self.settings.map(&pairs, |(trial, loaded)| {
             Some(
                 *vectors.results.get(&key(trial))?
-                    == result_of(&emulate(
+                    == result_of(&self.settings.emulate(
                         loaded,
                         &trial.case.launch,
                         emulator_limit(trial.reference),

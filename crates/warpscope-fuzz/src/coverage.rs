@@ -7,8 +7,8 @@ use serde::Serialize;
 use warpscope_objects::{Binary, Kind};
 use warpscope_sass::{Cubin, Decoder};
 
+use crate::Error;
 use crate::oracle::Oracle;
-use crate::{Error, target};
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -38,7 +38,7 @@ impl Oracle {
             let is_emulated = object
                 .target
                 .as_deref()
-                .and_then(target::number)
+                .and_then(warpscope_objects::sm_number)
                 .is_some_and(warpscope_sass::is_supported_target);
             if object.kind == Kind::Ptx {
                 let module = warpscope_ptx::parse(&String::from_utf8_lossy(&image.decode()?))?;

@@ -1,14 +1,10 @@
 //! Architectures, and the PTX version that each needs.
 
-/// The number in `sm_90a`.
-pub(crate) fn number(arch: &str) -> Option<u32> {
-    let digits = arch.strip_prefix("sm_").or(arch.strip_prefix("compute_"))?;
-    digits.trim_end_matches(['a', 'f']).parse().ok()
-}
+use warpscope_objects::sm_number;
 
 /// The first PTX version that can name `arch`.
 pub(crate) fn first_ptx_version(arch: &str) -> (u32, u32) {
-    match number(arch).unwrap_or_default() {
+    match sm_number(arch).unwrap_or_default() {
         110 => (9, 0),
         103 | 121 => (8, 8),
         _ if arch.ends_with('f') => (8, 8),
@@ -24,5 +20,5 @@ pub(crate) fn first_ptx_version(arch: &str) -> (u32, u32) {
 
 /// A version that has every form of the instruction table that `arch` has.
 pub(crate) fn generated_ptx_version(arch: &str) -> (u32, u32) {
-    first_ptx_version(arch).max(if number(arch) >= Some(100) { (8, 8) } else { (8, 1) })
+    first_ptx_version(arch).max(if sm_number(arch) >= Some(100) { (8, 8) } else { (8, 1) })
 }

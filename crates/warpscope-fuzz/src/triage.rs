@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use warpscope_cuda::Ptxas;
 
 use crate::finding::{Finding, Generated, NOTES, PROGRAM, Program, REDUCED};
-use crate::oracle::{Build, Judgement, Oracle, Outcome, Subject, Trial, Verdict, reference};
+use crate::oracle::{Build, Judgement, Oracle, Outcome, Subject, Trial, Verdict};
 use crate::reduce::{self, Depth, Reduction, Symptom};
 use crate::{Case, Error, explain, signature};
 
@@ -28,8 +28,7 @@ pub(crate) fn confirm(
     cases: &[&Case],
     builds: &[Build],
 ) -> Result<Vec<Result<Symptom, Verdict>>, Error> {
-    let references: Vec<_> =
-        cases.iter().map(|case| reference(case, oracle.settings.step_limit)).collect();
+    let references: Vec<_> = cases.iter().map(|case| oracle.settings.reference(case)).collect();
     let levels: Vec<_> =
         builds.iter().flat_map(|build| [build.clone(), build.at_level(0)]).collect();
     let trials = cases.iter().zip(&references).flat_map(|(case, reference)| {
@@ -80,7 +79,7 @@ pub(crate) fn names(
     versions: &[Ptxas],
 ) -> Result<Vec<Name>, Error> {
     let references: Vec<_> =
-        cases.iter().map(|(case, _)| reference(case, oracle.settings.step_limit)).collect();
+        cases.iter().map(|(case, _)| oracle.settings.reference(case)).collect();
     let builds: Vec<Vec<_>> = cases
         .iter()
         .map(|(_, it)| {

@@ -43,11 +43,17 @@ pub struct Options {
     pub relocated: bool,
     /// Records the steps of the thread with this index in the whole launch.
     pub traced_thread: Option<u64>,
+    pub cancellation: warpscope_launch::Cancellation,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { step_limit: 1_000_000_000, relocated: false, traced_thread: None }
+        Self {
+            step_limit: 1_000_000_000,
+            relocated: false,
+            traced_thread: None,
+            cancellation: Default::default(),
+        }
     }
 }
 

@@ -32,7 +32,7 @@ pub enum StopKind {
     Trap,
     /// Every remaining thread waits for another.
     Deadlock,
-    /// The limit on steps, memory or time was reached.
+    /// The limit on steps, memory or time was reached, or the run was cancelled.
     Limit,
 }
 

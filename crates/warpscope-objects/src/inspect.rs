@@ -181,7 +181,14 @@ pub(crate) fn assemble(files: Vec<(Artifact, Option<Node>)>, options: &Options) 
     crate::demangle::demangle_all(&mut kernels);
     kernels.retain(|kernel| options.selection.has_kernel(kernel));
     let coverage = Coverage::of(&artifacts, &objects, options.analysis);
-    Report { analysis: options.analysis, artifacts, coverage, objects, kernels }
+    Report {
+        analysis: options.analysis,
+        artifacts,
+        coverage,
+        objects,
+        kernels,
+        limits: options.limits,
+    }
 }
 
 fn mark_missing_kpacks(objects: &mut [Object]) {

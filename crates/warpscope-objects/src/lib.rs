@@ -48,4 +48,4 @@ pub use limits::Limits;
 pub use object::{Compression, Inspection, Kind, Location, Object, Producer};
 pub use report::{Artifact, Coverage, Extent, Report};
 pub use select::Selection;
-pub use target::target_order;
+pub use target::{sm_number, target_order};

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::object::named_enum;
-use crate::{Analysis, Inspection, Kernel, Kind, Object};
+use crate::{Analysis, Inspection, Kernel, Kind, Limits, Object};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -16,6 +16,9 @@ pub struct Report {
     pub objects: Vec<Object>,
     /// Empty for an inventory.
     pub kernels: Vec<Kernel>,
+    /// They also bind what is decoded later on the strength of this report.
+    #[serde(skip)]
+    pub(crate) limits: Limits,
 }
 
 /// An input file.

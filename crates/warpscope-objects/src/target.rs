@@ -24,6 +24,11 @@ impl std::fmt::Display for Sm {
     }
 }
 
+/// The 90 in `sm_90a` or `compute_90`.
+pub fn sm_number(target: &str) -> Option<u32> {
+    Sm::parse(target).map(|sm| sm.number)
+}
+
 /// A processor and its pinned features.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct TargetId {

@@ -100,6 +100,8 @@ impl Block<'_> {
                     StopKind::Limit,
                     format!("still running after {} steps", self.options.step_limit),
                 );
+            } else if self.options.cancellation.is_cancelled() {
+                core.halt(StopKind::Limit, "the run was cancelled");
             }
             if let Some(mut stop) = core.stop.take() {
                 stop.place.code_offset = Some(16 * (group.next as u64 - 1));

@@ -49,9 +49,7 @@ impl Cubin {
         let binary = Binary::from_bytes(bytes);
         let image = binary.images().next().ok_or_else(|| unreadable("it is not a cubin"))?;
         let target = image.object().target.as_deref().unwrap_or("an unknown target").to_owned();
-        let sm =
-            target.strip_prefix("sm_").and_then(|it| it.trim_end_matches(['a', 'f']).parse().ok());
-        let sm = sm.filter(|&sm| is_supported_target(sm));
+        let sm = warpscope_objects::sm_number(&target).filter(|&sm| is_supported_target(sm));
         let sm = sm.ok_or_else(|| {
             Stop::new(StopKind::Unsupported, format!("machine code for {target}"))
         })?;

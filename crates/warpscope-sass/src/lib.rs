@@ -34,11 +34,12 @@ pub struct Options {
     pub step_limit: u64,
     /// Records the steps of the thread with this index in the whole launch.
     pub traced_thread: Option<u64>,
+    pub cancellation: warpscope_launch::Cancellation,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { step_limit: 10_000_000_000, traced_thread: None }
+        Self { step_limit: 10_000_000_000, traced_thread: None, cancellation: Default::default() }
     }
 }
 

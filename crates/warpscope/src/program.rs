@@ -141,13 +141,7 @@ impl Program {
         let wanted = flags.kernel.as_deref().or(saved.as_ref().map(|it| it.kernel.as_str()));
         let name = choose(kernels().map(|kernel| &*kernel.name), wanted)?;
         let target = |kernel: &Kernel| kernel.target.as_deref().unwrap_or_default().to_owned();
-        let number = |kernel: &Kernel| {
-            target(kernel)
-                .trim_start_matches("sm_")
-                .trim_end_matches(['a', 'f'])
-                .parse::<u32>()
-                .unwrap_or(0)
-        };
+        let number = |kernel: &Kernel| warpscope_objects::sm_number(&target(kernel)).unwrap_or(0);
         let of_kind =
             |kind| kernels().filter(move |kernel| *kernel.name == *name && kernel.kind == kind);
         let cubins: Vec<_> = of_kind(Kind::Cubin)

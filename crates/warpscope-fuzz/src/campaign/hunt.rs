@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::Run;
-use crate::oracle::{Judgement, Oracle, Outcome, Trial, Verdict, reference};
+use super::sort::Failure;
+use crate::oracle::{Judgement, Oracle, Outcome, Trial, Verdict};
 use crate::{Error, triage};
 
 /// One program in this many is run at -O0 as well, as a test of the two executors.
@@ -14,8 +15,7 @@ impl Run<'_> {
     pub(super) fn hunt(&self, oracle: &mut Oracle, batch: Range<u64>) -> Result<(), Error> {
         let seeds: Vec<_> = batch.clone().map(|index| self.seed(index)).collect();
         let cases: Vec<_> = seeds.iter().map(|&seed| self.generator.case(seed)).collect();
-        let references: Vec<_> =
-            cases.iter().map(|case| reference(case, oracle.settings.step_limit)).collect();
+        let references: Vec<_> = cases.iter().map(|case| oracle.settings.reference(case)).collect();
         let unoptimised = self.builds[0].at_level(0);
         let builds_of = |index: usize| {
             self.builds
@@ -62,7 +62,10 @@ impl Run<'_> {
         if self.is_interrupted() {
             return Ok(());
         }
-        let mut ledger = self.ledger();
+        let failures = suspects.iter().zip(confirmed).filter_map(|(&index, symptom)| {
+            Some(Failure { seed: seeds[index], case: cases[index].clone(), symptom: symptom.ok()? })
+        });
+        let (failures, mut ledger) = (Vec::from_iter(failures), self.ledger());
         for (seed, Judgement { verdict, reason, .. }) in seeds.iter().zip(judgements) {
             *ledger.state.verdicts.entry(verdict).or_default() += 1;
             if verdict.is_finding() {
@@ -79,15 +82,21 @@ impl Run<'_> {
                     .or_default() += 1;
             }
         }
+
         ledger.taken_batches.retain(|taken| *taken != batch);
         ledger.state.mark_done(batch);
         self.commit(&ledger)?;
-        let unsorted: Vec<_> = suspects
-            .iter()
-            .map(|&index| seeds[index])
-            .filter(|it| !self.campaign.reduces && ledger.taken_seeds.insert(*it))
-            .collect();
+        ledger.taken_seeds.extend(failures.iter().map(|failure| failure.seed));
         drop(ledger);
-        self.sort(oracle, &unsorted)
+        if !self.campaign.reduces {
+            return self.file_unreduced(oracle, &failures);
+        }
+        // The rest wait for company, since a round of reduction costs much the same for one as for many.
+        for Failure { seed, symptom, .. } in self.without_familiar(oracle, failures)? {
+            let mut ledger = self.ledger();
+            ledger.symptoms.insert(seed, symptom);
+            ledger.taken_seeds.remove(&seed);
+        }
+        Ok(())
     }
 }

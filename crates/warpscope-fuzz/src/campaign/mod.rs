@@ -2,10 +2,11 @@
 
 mod hide;
 mod hunt;
+mod repeats;
 mod sort;
 mod state;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -19,12 +20,13 @@ use warpscope_cuda::Ptxas;
 
 use crate::generate::{GENERATOR_VERSION, Generator, Shape};
 use crate::oracle::{Build, Oracle, Settings};
+use crate::reduce::Symptom;
 use crate::{Error, store};
 
 /// Enough programs to make the start of nvdisasm a small part of their cost.
 const BATCH: u64 = 512;
 /// Reducing this many failures side by side does the same for them.
-const FAILURES_AT_ONCE: usize = 12;
+const FAILURES_AT_ONCE: usize = 16;
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -64,6 +66,8 @@ struct Ledger {
     state: State,
     taken_batches: Vec<Range<u64>>,
     taken_seeds: BTreeSet<u64>,
+    /// Of the pending seeds that this run has confirmed.
+    symptoms: BTreeMap<u64, Symptom>,
     last_sorted: Instant,
 }
 
@@ -126,6 +130,7 @@ impl Campaign {
             state,
             taken_batches: Vec::new(),
             taken_seeds: BTreeSet::new(),
+            symptoms: BTreeMap::new(),
             last_sorted: started,
         });
         let builds =
@@ -217,8 +222,8 @@ impl Run<'_> {
             .take(FAILURES_AT_ONCE)
             .collect();
         // Reducing takes a while, so failures must not be left to the last moment.
-        let is_late = self.time_left() < Duration::from_secs(45)
-            || ledger.last_sorted.elapsed() > Duration::from_secs(90);
+        let is_late = self.time_left() < Duration::from_secs(75)
+            || ledger.last_sorted.elapsed() > Duration::from_secs(150);
         let in_time = self.time_left().as_secs_f64() * 35.0 / self.builds.len() as f64;
         let length =
             BATCH.min(end.div_ceil(self.campaign.jobs.max(1) as u64)).min((in_time + 8.0) as u64);

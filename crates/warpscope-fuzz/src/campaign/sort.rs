@@ -1,44 +1,29 @@
 //! Sorts failing programs into groups, and writes a finding for each new group.
 
 use super::Run;
-use super::hide::hiding;
 use super::state::Group;
 use crate::finding::{Finding, Generated};
 use crate::generate::GENERATOR_VERSION;
-use crate::oracle::{Oracle, Subject, Trial, Verdict, reference};
+use crate::oracle::{Oracle, Subject};
 use crate::reduce::{self, Depth, Reduction, Symptom};
 use crate::triage::{self, Draft, Name};
-use crate::{Case, Error, signature};
+use crate::{Case, Error};
 
 /// Candidates in a round for each of the reductions that run side by side. It is fixed, so that a
 /// program's signature does not depend on its company.
 const CANDIDATES: usize = 10;
-/// A signature with this many hits is common enough to be recognised without reducing.
-const FAMILIAR_HITS: u64 = 4;
 
-struct Failure {
-    seed: u64,
-    case: Case,
-    symptom: Symptom,
+pub(super) struct Failure {
+    pub seed: u64,
+    pub case: Case,
+    pub symptom: Symptom,
 }
 
 impl Run<'_> {
     pub(super) fn sort(&self, oracle: &mut Oracle, seeds: &[u64]) -> Result<(), Error> {
-        let cases: Vec<_> = seeds.iter().map(|&seed| self.generator.case(seed)).collect();
-        let symptoms = triage::confirm(oracle, &cases.iter().collect::<Vec<_>>(), &self.builds)?;
-        let mut failures = Vec::new();
-        for ((&seed, case), symptom) in seeds.iter().zip(cases).zip(symptoms) {
-            match symptom {
-                Ok(symptom) => failures.push(Failure { seed, case, symptom }),
-                Err(_) if self.is_interrupted() => return Ok(()),
-                Err(_) => _ = self.ledger().state.pending.remove(&seed),
-            }
-        }
+        let failures = self.confirmed(oracle, seeds)?;
         if !self.campaign.reduces {
-            let mut failures = failures.iter().take_while(|_| !self.is_interrupted());
-            return failures.try_for_each(|it| {
-                self.file(oracle, it, triage::name_unreduced(&it.case, &it.symptom), None)
-            });
+            return self.file_unreduced(oracle, &failures);
         }
         let failures = self.without_familiar(oracle, failures)?;
         let mut reductions: Vec<_> = failures
@@ -63,12 +48,7 @@ impl Run<'_> {
             reduce::run(oracle, &mut newcomers, triage::CANDIDATES_ALONE, |_| self.goes_on())?;
         for ((failure, name), reduction) in failures.iter().zip(names).zip(&reductions) {
             if !reduction.has_result() && self.goes_on() {
-                self.file(
-                    oracle,
-                    failure,
-                    triage::name_unreduced(&failure.case, &failure.symptom),
-                    None,
-                )?;
+                self.file_unreduced(oracle, std::slice::from_ref(failure))?;
             } else if !self.is_interrupted()
                 && reduction.has_result()
                 && (is_polished && self.goes_on() || !self.is_wanted(&name))
@@ -77,6 +57,35 @@ impl Run<'_> {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn file_unreduced(
+        &self,
+        oracle: &mut Oracle,
+        failures: &[Failure],
+    ) -> Result<(), Error> {
+        let mut failures = failures.iter().take_while(|_| !self.is_interrupted());
+        failures.try_for_each(|it| {
+            self.file(oracle, it, triage::name_unreduced(&it.case, &it.symptom), None)
+        })
+    }
+
+    /// Those that an earlier run left pending are confirmed again, since only their seeds are kept.
+    fn confirmed(&self, oracle: &mut Oracle, seeds: &[u64]) -> Result<Vec<Failure>, Error> {
+        let mut failures = Vec::new();
+        for &seed in seeds {
+            let (case, known) = (self.generator.case(seed), self.ledger().symptoms.remove(&seed));
+            let symptom = match known {
+                Some(symptom) => Ok(symptom),
+                None => triage::confirm(oracle, &[&case], &self.builds)?.remove(0),
+            };
+            match symptom {
+                Ok(symptom) => failures.push(Failure { seed, case, symptom }),
+                Err(_) if self.is_interrupted() => return Ok(Vec::new()),
+                Err(_) => _ = self.ledger().state.pending.remove(&seed),
+            }
+        }
+        Ok(failures)
     }
 
     /// Whether the signature needs a folder and has none.
@@ -132,7 +141,7 @@ impl Run<'_> {
         self.count(failure.seed, &signature)
     }
 
-    fn count(&self, seed: u64, signature: &str) -> Result<(), Error> {
+    pub(super) fn count(&self, seed: u64, signature: &str) -> Result<(), Error> {
         let mut ledger = self.ledger();
         ledger.state.pending.remove(&seed);
         ledger.taken_seeds.remove(&seed);
@@ -148,73 +157,5 @@ impl Run<'_> {
             Finding { hits: group.hits, ..Finding::load(&folder)? }.save(&folder, &[])?;
         }
         self.commit(&ledger)
-    }
-
-    /// Counts a failure as a repeat if its program has all the features of a common signature, and
-    /// stops failing once the instructions peculiar to that are hidden from the optimiser. That costs one compilation.
-    fn without_familiar(
-        &self,
-        oracle: &mut Oracle,
-        failures: Vec<Failure>,
-    ) -> Result<Vec<Failure>, Error> {
-        let mut familiar: Vec<_> = self
-            .ledger()
-            .state
-            .groups
-            .clone()
-            .into_iter()
-            .filter(|it| it.1.hits >= FAMILIAR_HITS)
-            .collect();
-        familiar.sort_by_key(|(_, group)| std::cmp::Reverse(group.hits));
-        let mut tests = Vec::new();
-        for (index, failure) in failures.iter().enumerate() {
-            let features = signature::features(&failure.case);
-            for (signature, group) in
-                familiar.iter().filter(|it| it.1.features.is_subset(&features))
-            {
-                let is_same_kind = signature.starts_with("O0") == failure.symptom.is_at_every_level
-                    && signature.starts_with("crash")
-                        == (failure.symptom.verdict == Verdict::CompilerCrash);
-                let peculiar: Vec<_> = group
-                    .features
-                    .iter()
-                    .filter(|it| !signature::EVERYDAY.contains(&it.as_str()))
-                    .collect();
-                if is_same_kind && !peculiar.is_empty() {
-                    let case = hiding(&failure.case, |it| {
-                        signature::feature(it).is_some_and(|it| peculiar.contains(&&it))
-                    });
-                    tests.push((
-                        index,
-                        signature,
-                        reference(&case, oracle.settings.step_limit),
-                        case,
-                    ));
-                }
-            }
-        }
-        let trials = tests.iter().map(|(index, _, reference, case)| Trial {
-            case,
-            reference,
-            build: &failures[*index].symptom.build,
-            is_alone: false,
-        });
-        let tried = oracle.try_all(&trials.collect::<Vec<_>>())?;
-        let mut rest = Vec::new();
-        for (index, failure) in failures.into_iter().enumerate() {
-            let cured = tests
-                .iter()
-                .zip(&tried)
-                .find(|(test, tried)| test.0 == index && tried.1.verdict == Verdict::Agree);
-            let divergent = familiar.iter().find(|it| {
-                failure.symptom.has_uniform_conflict
-                    && it.0.starts_with(signature::DIVERGENT_UNIFORM)
-            });
-            match divergent.map(|it| &it.0).or(cured.map(|(test, _)| test.1)) {
-                Some(signature) => self.count(failure.seed, signature)?,
-                None => rest.push(failure),
-            }
-        }
-        Ok(rest)
     }
 }

@@ -11,10 +11,10 @@ pub use departure::Departure;
 pub(crate) use notes::notes;
 use warpscope_cuda::Ptxas;
 
+use crate::Error;
 use crate::finding::Affected;
-use crate::oracle::{Build, Difference, Executor, Oracle, Subject, Trial, reference};
+use crate::oracle::{Build, Difference, Executor, Oracle, Subject, Trial};
 use crate::reduce::Symptom;
-use crate::{Error, target};
 
 /// One for each of the two code generators that current GPUs use.
 const OTHER_TARGETS: [&str; 2] = ["sm_90", "sm_103"];
@@ -68,10 +68,11 @@ pub(crate) fn explain(
             })
         })
         .collect();
-    let expected = reference(case, oracle.settings.step_limit);
+    let expected = oracle.settings.reference(case);
     if is_thorough && oracle.settings.gpu.is_none() {
-        let others =
-            OTHER_TARGETS.iter().filter(|arch| target::number(arch) != target::number(&build.arch));
+        let others = OTHER_TARGETS.iter().filter(|arch| {
+            warpscope_objects::sm_number(arch) != warpscope_objects::sm_number(&build.arch)
+        });
         let others: Vec<_> = others.map(|arch| Build::new(&build.ptxas, arch, build.opt)).collect();
         let trials: Vec<_> = others
             .iter()
@@ -87,7 +88,7 @@ pub(crate) fn explain(
         }
     }
     let key = |it: &Affected| {
-        (warpscope_cuda::version_order(&it.ptxas), target::number(&it.arch), it.opt)
+        (warpscope_cuda::version_order(&it.ptxas), warpscope_objects::sm_number(&it.arch), it.opt)
     };
     affected.sort_by_key(key);
     affected.dedup_by_key(|it| key(it));

@@ -45,15 +45,20 @@ impl Builder<'_> {
         }
     }
 
-    /// A form that gives a word from any word, and perhaps from other sources.
-    pub(super) fn draw_word_form(&mut self) -> Option<&'static Form> {
+    /// A form whose integer result can be its own first source, and the kind of that. Forms with
+    /// few operands are preferred, since only those have closed forms.
+    pub(super) fn draw_recurrent_form(&mut self) -> Option<(&'static Form, Kind)> {
         let fits = |form: &&Form| {
-            let takes_a_word = form.operands[..2]
-                .iter()
-                .all(|slot| kind_of(slot) == WORD && slot.domain == Domain::Any);
-            takes_a_word && !form.reads_carry && !form.writes_carry
+            let (result, source) = (&form.operands[0], &form.operands[1]);
+            kind_of(result) == kind_of(source)
+                && result.class == Class::Integer
+                && source.domain == Domain::Any
+                && !form.reads_carry
+                && !form.writes_carry
         };
-        (0..8).find_map(|_| self.draw_form().filter(fits))
+        let drawn = (0..12).filter_map(|_| self.draw_form().filter(fits)).take(3);
+        let form = drawn.min_by_key(|form| form.operands.len())?;
+        Some((form, kind_of(&form.operands[0])))
     }
 
     /// Applies a form to a register, in place.
@@ -157,12 +162,17 @@ impl Builder<'_> {
             latest = Some((kind, operands[0].clone()));
             self.writer.form(form, operands, None);
         }
-        if let Some(((class, bits), register)) = latest {
-            let mnemonic =
-                if class == Class::Predicate { "mov.pred".into() } else { format!("mov.b{bits}") };
-            let destination = self.write((class, bits));
-            self.writer.emit(&mnemonic, &[&destination, &register]);
+        if let Some((kind, register)) = latest {
+            self.keep(kind, &register);
         }
+    }
+
+    /// Copies a value to a register that reaches the output.
+    pub(super) fn keep(&mut self, (class, bits): Kind, value: &Operand) {
+        let mnemonic =
+            if class == Class::Predicate { "mov.pred".into() } else { format!("mov.b{bits}") };
+        let destination = self.write((class, bits));
+        self.writer.emit(&mnemonic, &[&destination, value]);
     }
 
     /// Puts a new 32-bit value into the working registers.

@@ -18,10 +18,10 @@ impl Builder<'_> {
                 if self.random.percent(20) {
                     self.counted_loop(0, |_| {});
                 }
-                if self.random.percent(30) {
+                self.counted_loop(inner, |_| {});
+                if self.random.percent(40) {
                     self.recurrence();
                 }
-                self.counted_loop(inner, |_| {});
             } else if self.policy.uses("switch") && inner > 1 && self.random.percent(60) {
                 self.switch(inner);
             } else if self.random.percent(50) {
@@ -106,10 +106,7 @@ impl Builder<'_> {
         if self.threads.is_none() || self.random.percent(60) {
             let any = self.random.between(0, most);
             let count = self.random.pick(&[0, 1, 1, 1, 2, 2, 3, any, any, any]).min(most);
-            let set = |builder: &mut Self| builder.writer.constant(32, count.into());
-            // A count that is set before an earlier loop is not known until later passes.
-            let is_early = self.repeats == 1 && self.random.percent(50);
-            return (if is_early { self.in_prologue(set) } else { set(self) }, count, true);
+            return (self.loop_constant(count), count, true);
         }
         let (mask, is_uniform) =
             ((1 << (most + 1).ilog2()) - 1, !self.random.percent(self.policy.divergence));
@@ -123,15 +120,22 @@ impl Builder<'_> {
 
     /// A loop that only feeds one value back into one instruction, which invites a closed form.
     fn recurrence(&mut self) {
-        let Some(form) = self.draw_word_form() else { return };
+        let Some((form, kind)) = self.draw_recurrent_form() else { return };
         let start = if self.random.percent(70) {
-            int(self.constant(WORD, Domain::Any))
+            Operand::Integer(self.constant_with_extremes(kind, Domain::Any, 60) as i64)
         } else {
-            self.read(WORD)
+            self.read(kind)
         };
-        let value = self.writer.compute("mov.b32", 32, &[&start]);
+        let value = self.writer.compute(&format!("mov.b{}", kind.1), kind.1, &[&start]);
         self.counted_loop(0, |builder| builder.update(form, &value));
-        self.produce("mov.b32", &[&value]);
+        self.keep(kind, &value);
+    }
+
+    /// A loop's constant. One that is set before an earlier loop is not known until later passes,
+    /// which fold it with other code than the first ones do.
+    fn loop_constant(&mut self, value: u32) -> Operand {
+        let set = |builder: &mut Self| builder.writer.constant(32, value.into());
+        if self.repeats == 1 && self.random.percent(55) { self.in_prologue(set) } else { set(self) }
     }
 
     /// The body is what `start` writes, and then `blocks` blocks.
@@ -139,7 +143,7 @@ impl Builder<'_> {
         let [head, latch, exit] = [(); 3].map(|()| self.writer.label());
         let (trips, most, is_uniform) = self.trips();
         let (counts_up, tests_first) = (self.random.percent(35), self.random.percent(60));
-        let counter = if counts_up { self.writer.constant(32, 0) } else { trips.clone() };
+        let counter = if counts_up { self.loop_constant(0) } else { trips.clone() };
         let test = |builder: &mut Self, label: &str, leaves: bool| {
             let is_done = match counts_up {
                 true => builder.writer.compute("setp.ge.u32", 1, &[&counter, &trips]),

@@ -25,7 +25,7 @@ use crate::random::Random;
 use crate::{Case, Error, target};
 
 /// Changes whenever a seed would give another program.
-pub const GENERATOR_VERSION: u32 = 2;
+pub const GENERATOR_VERSION: u32 = 3;
 
 /// Each thread reads a row of this many words.
 const INPUT_WORDS: u32 = 8;
@@ -62,7 +62,7 @@ struct Builder<'a> {
 impl Generator {
     pub fn new(shape: &Shape, arch: &str) -> Result<Self, Error> {
         shape.validate()?;
-        let sm = target::number(arch).filter(|&sm| sm >= 80);
+        let sm = warpscope_objects::sm_number(arch).filter(|&sm| sm >= 80);
         let sm = sm.ok_or_else(|| {
             Error::Request(format!("programs are generated for sm_80 and later, not for {arch}"))
         })?;
@@ -93,7 +93,11 @@ impl Generator {
         }
         module.items.push(Item::Function(kernel));
 
-        let mut word = || (values::integer(&mut random, 32) as u32).to_le_bytes();
+        let mut word = || {
+            let draw =
+                if random.percent(policy.extremes) { values::extreme } else { values::integer };
+            (draw(&mut random, 32) as u32).to_le_bytes()
+        };
         let mut launch = Launch::new("kernel");
         launch.block[0] = threads;
         launch.push_buffer(Buffer::new(

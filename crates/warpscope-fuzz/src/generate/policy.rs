@@ -17,6 +17,8 @@ pub(super) struct Policy {
     pub constructs: Vec<&'static str>,
     /// That a source is a constant.
     pub constant: u32,
+    /// That an integer constant or an input is at an end of its range.
+    pub extremes: u32,
     /// That a source is the latest result of its kind.
     pub chaining: u32,
     /// That a source is one that a recent instruction read.
@@ -88,6 +90,7 @@ impl Policy {
         Self {
             forms,
             constant: random.pick(&[15, 25, 35, 50, 65]),
+            extremes: random.pick(&[0, 0, 10, 25, 50]),
             chaining: random.pick(&[30, 50, 70, 85]),
             repeating: random.pick(&[0, 10, 20, 40]),
             predication: if constructs.contains(&"predication") {

@@ -76,13 +76,27 @@ impl Builder<'_> {
         self.writer.compute("ld.global.u32", 32, &[&at(&row, offset)])
     }
 
+    pub(super) fn constant(&mut self, kind: Kind, domain: Domain) -> u64 {
+        self.constant_with_extremes(kind, domain, self.policy.extremes)
+    }
+
     /// Folds look for constants that are equal, adjacent or complementary.
-    pub(super) fn constant(&mut self, (class, bits): Kind, domain: Domain) -> u64 {
+    pub(super) fn constant_with_extremes(
+        &mut self,
+        (class, bits): Kind,
+        domain: Domain,
+        chance: u32,
+    ) -> u64 {
         let mut value = values::constant(self.random, class, bits, domain);
         if class != Class::Integer || domain == Domain::Table {
             return value;
         }
-        if domain == Domain::Any && !self.pools.constants.is_empty() && self.random.percent(15) {
+        if domain == Domain::Any && self.random.percent(chance) {
+            value = values::extreme(self.random, bits);
+        } else if domain == Domain::Any
+            && !self.pools.constants.is_empty()
+            && self.random.percent(15)
+        {
             let earlier = self.random.pick(&self.pools.constants);
             let related = [
                 earlier,

@@ -8,6 +8,12 @@ pub(crate) fn mask(bits: u32) -> u64 {
     u64::MAX >> (64 - bits)
 }
 
+/// The ends of the signed and unsigned ranges, where negating, rounding and clamping go wrong.
+pub(super) fn extreme(random: &mut Random, bits: u32) -> u64 {
+    let least = 1u64 << (bits - 1);
+    random.pick(&[least, least, least - 1, least - 1, least + 1, mask(bits), mask(bits), 0, 1])
+}
+
 pub(crate) fn integer(random: &mut Random, bits: u32) -> u64 {
     let power = 1u64 << random.below(bits.into());
     let edge =

@@ -8,10 +8,7 @@ use warpscope_cuda::CompileFailure;
 use warpscope_launch::{Launch, Stop, StopKind};
 
 use super::compare::{Difference, Tolerance};
-use super::{
-    Build, Judgement, Oracle, Outcome, Verdict, compile, emulate, emulator_limit, judge, on_gpu,
-    reference,
-};
+use super::{Build, Judgement, Oracle, Outcome, Verdict, compile, emulator_limit, judge, on_gpu};
 use crate::{Case, Error};
 
 const MOST_LISTED_DIFFERENCES: usize = 64;
@@ -168,15 +165,14 @@ impl Oracle {
             compiled.extend(compile::machines(cubin.clone(), [case.launch.kernel.clone()]).map(Ok));
             origins.push((ptxas.clone(), None, None));
         }
-        let (expected, loaded) =
-            rayon::join(|| reference(case, settings.step_limit), || self.load(compiled));
+        let (expected, loaded) = rayon::join(|| settings.reference(case), || self.load(compiled));
         if let (Err(stop @ Stop { kind: StopKind::BadLaunch, .. }), None) = (&expected, &refusal) {
             return Err(Error::Request(stop.to_string()));
         }
         let (loaded, limit) = (loaded?, emulator_limit(&expected));
         let mut outcomes = vec![(
             Executor::Emulator,
-            settings.map(&loaded, |it| emulate(it, &case.launch, limit)),
+            settings.map(&loaded, |it| settings.emulate(it, &case.launch, limit)),
         )];
         if let Some(gpu) = &settings.gpu {
             outcomes
@@ -226,7 +222,11 @@ impl Oracle {
         let loaded = self.load(machine)?;
         let outcome = match self.settings.gpu.as_ref().filter(|_| executor == Executor::Gpu) {
             Some(gpu) => on_gpu(gpu, loaded.iter().map(|it| (it, launch)))?.remove(0),
-            None => emulate(&loaded[0], launch, self.settings.step_limit.saturating_mul(10)),
+            None => self.settings.emulate(
+                &loaded[0],
+                launch,
+                self.settings.step_limit.saturating_mul(10),
+            ),
         };
         match outcome {
             Outcome::Finished { outputs, .. } => Ok(Ok(outputs)),

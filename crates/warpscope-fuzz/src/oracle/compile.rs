@@ -42,6 +42,7 @@ fn assemble(
 ) -> Result<Result<Arc<[u8]>, CompileFailure>, Error> {
     let mut options = CompileOptions::new(&build.arch, build.opt);
     (options.time_limit, options.entry) = (settings.time_limit, entry.map(str::to_owned));
+    options.cancellation = settings.cancellation.clone();
     Ok(build.ptxas.compile(ptx, &options)?.map(Arc::from))
 }
 

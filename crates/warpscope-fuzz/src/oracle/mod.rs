@@ -15,7 +15,7 @@ use rayon::prelude::*;
 pub use verdict::Verdict;
 pub(crate) use verdict::{Judgement, Outcome, Reference, judge};
 use warpscope_cuda::{CompileFailure, Gpu, Nvdisasm, Ptxas};
-use warpscope_launch::{Launch, Stop, StopKind};
+use warpscope_launch::{Cancellation, Launch, Stop, StopKind};
 use warpscope_sass::{Decoder, Kernel};
 
 use crate::{Case, Error};
@@ -44,6 +44,8 @@ pub struct Settings {
     pub lowers_ptx_version: bool,
     /// Whether one call may use all cores.
     pub is_parallel: bool,
+    /// Ends ptxas and the executors early. What a cancelled call returns means nothing.
+    pub cancellation: Cancellation,
 }
 
 /// It remembers decoded instructions, so later calls are cheaper.
@@ -91,6 +93,34 @@ impl Settings {
             tolerance: None,
             lowers_ptx_version: false,
             is_parallel: true,
+            cancellation: Cancellation::default(),
+        }
+    }
+
+    pub(crate) fn reference(&self, case: &Case) -> Reference {
+        let mut options = warpscope_interp::Options::default();
+        (options.step_limit, options.cancellation) = (self.step_limit, self.cancellation.clone());
+        warpscope_interp::run(&case.module, &case.launch, &options)
+    }
+
+    pub(crate) fn emulate(
+        &self,
+        loaded: &Result<Loaded, CompileFailure>,
+        launch: &Launch,
+        step_limit: u64,
+    ) -> Outcome {
+        let mut options = warpscope_sass::Options::default();
+        (options.step_limit, options.cancellation) = (step_limit, self.cancellation.clone());
+        let kernel = match loaded {
+            Ok(loaded) => loaded.kernel.as_ref().map_err(Stop::clone),
+            Err(failure) => return Outcome::NotCompiled(failure.clone()),
+        };
+        match kernel.and_then(|kernel| warpscope_sass::run(kernel, launch, &options)) {
+            Ok(execution) => Outcome::Finished {
+                outputs: execution.outputs,
+                uniform_conflict: execution.uniform_conflict,
+            },
+            Err(stop) => Outcome::Stopped(stop),
         }
     }
 
@@ -139,7 +169,7 @@ impl Oracle {
                 on_gpu(gpu, pairs.iter().map(|(loaded, trial)| (*loaded, &trial.case.launch)))?
             }
             None => self.settings.map(&pairs, |(loaded, trial)| {
-                emulate(loaded, &trial.case.launch, emulator_limit(trial.reference))
+                self.settings.emulate(loaded, &trial.case.launch, emulator_limit(trial.reference))
             }),
         };
         let judged = outcomes.into_iter().zip(trials).map(|(outcome, trial)| {
@@ -155,7 +185,7 @@ impl Oracle {
         cases: &[Case],
         builds: &[Build],
     ) -> Result<Vec<Vec<Verdict>>, Error> {
-        let references = self.settings.map(cases, |case| reference(case, self.settings.step_limit));
+        let references = self.settings.map(cases, |case| self.settings.reference(case));
         let trials = cases.iter().zip(&references).flat_map(|(case, reference)| {
             builds.iter().map(move |build| Trial { case, reference, build, is_alone: false })
         });
@@ -167,12 +197,6 @@ impl Oracle {
     }
 }
 
-pub(crate) fn reference(case: &Case, step_limit: u64) -> Reference {
-    let mut options = warpscope_interp::Options::default();
-    options.step_limit = step_limit;
-    warpscope_interp::run(&case.module, &case.launch, &options)
-}
-
 /// One PTX instruction can become hundreds, as a division does at -O0.
 pub(crate) fn emulator_limit(reference: &Reference) -> u64 {
     let most = warpscope_sass::Options::default().step_limit;
@@ -182,26 +206,6 @@ pub(crate) fn emulator_limit(reference: &Reference) -> u64 {
         }
         Err(stop) if stop.kind == StopKind::Unsupported => most,
         Err(_) => most / 20,
-    }
-}
-
-pub(crate) fn emulate(
-    loaded: &Result<Loaded, CompileFailure>,
-    launch: &Launch,
-    step_limit: u64,
-) -> Outcome {
-    let mut options = warpscope_sass::Options::default();
-    options.step_limit = step_limit;
-    let kernel = match loaded {
-        Ok(loaded) => loaded.kernel.as_ref().map_err(Stop::clone),
-        Err(failure) => return Outcome::NotCompiled(failure.clone()),
-    };
-    match kernel.and_then(|kernel| warpscope_sass::run(kernel, launch, &options)) {
-        Ok(execution) => Outcome::Finished {
-            outputs: execution.outputs,
-            uniform_conflict: execution.uniform_conflict,
-        },
-        Err(stop) => Outcome::Stopped(stop),
     }
 }
 

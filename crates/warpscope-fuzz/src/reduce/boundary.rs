@@ -92,9 +92,15 @@ pub(super) fn exposed(case: &mut Case, register: &str, bits: u32) -> Vec<Instruc
             vec![pointer.clone(), thread, Operand::Integer(8), pointer.clone()],
         ));
     }
+    let mut stored = Operand::name(register);
+    if bits == 1 {
+        let predicate = std::mem::replace(&mut stored, added.temporary(16));
+        let operands = vec![stored.clone(), Operand::Integer(1), Operand::Integer(0), predicate];
+        instructions.push(Instruction::new("selp.b16", operands));
+    }
     let store = Instruction::new(
-        &format!("st.global.b{bits}"),
-        vec![Operand::Address(vec![pointer]), Operand::name(register)],
+        &format!("st.global.b{}", bits.max(16)),
+        vec![Operand::Address(vec![pointer]), stored],
     );
     [instructions, vec![store, Instruction::new("ret", Vec::new())]].concat()
 }

@@ -6,13 +6,15 @@ pub(crate) mod flatten;
 mod propose;
 pub(crate) mod roles;
 mod search;
+mod site;
+mod straight;
 pub(crate) mod sweep;
 pub(crate) mod tidy;
 
 pub(crate) use propose::Depth;
 use search::Search;
 
-use crate::oracle::{Build, Oracle, Reference, Trial, Verdict, reference};
+use crate::oracle::{Build, Oracle, Reference, Settings, Trial, Verdict};
 use crate::{Case, Error};
 
 /// What a case does wrong, and must go on doing.
@@ -32,7 +34,8 @@ pub(crate) struct Reduction {
     original: Case,
     pub symptom: Symptom,
     search: Search,
-    step_limit: u64,
+    /// With a step limit that cuts short the candidates whose loops no longer end.
+    settings: Settings,
     /// Whether each candidate is compiled alone and at both levels. That is several times slower,
     /// so it waits until the quick way has strayed.
     is_strict: bool,
@@ -42,14 +45,14 @@ pub(crate) struct Reduction {
 
 impl Reduction {
     pub fn new(case: &Case, symptom: Symptom, depth: Depth, oracle: &Oracle) -> Self {
-        let steps = reference(case, oracle.settings.step_limit)
-            .map_or(oracle.settings.step_limit / 4, |it| it.steps);
+        let steps =
+            oracle.settings.reference(case).map_or(oracle.settings.step_limit / 4, |it| it.steps);
         let search = Search::new(flatten::flattened(case), depth);
         Self {
             original: case.clone(),
             symptom,
             search,
-            step_limit: 2 * steps + 20_000,
+            settings: Settings { step_limit: 2 * steps + 20_000, ..oracle.settings.clone() },
             is_strict: false,
             is_settled: false,
             has_result: false,
@@ -72,14 +75,14 @@ impl Reduction {
 
     fn candidates(&mut self, count: usize) -> Vec<(Case, Reference)> {
         // A crash needs no result, so its case need not be one that the reference can run.
-        let current = reference(&self.search.best, self.step_limit);
+        let current = self.settings.reference(&self.search.best);
         let needs_result = self.symptom.verdict == Verdict::Miscompile || current.is_ok();
         let is_clean = current.is_ok_and(|it| !it.reads_unwritten_memory);
         // Reading what was never written may change nothing, but it would discredit a report.
         let unwritten = sweep::unwritten_registers(&self.search.best);
         self.search.propose(count, |case| {
             let expected = (sweep::unwritten_registers(case) <= unwritten)
-                .then(|| reference(case, self.step_limit));
+                .then(|| self.settings.reference(case));
             expected.filter(|it| {
                 it.as_ref().map_or(!needs_result, |it| !(is_clean && it.reads_unwritten_memory))
             })
@@ -148,7 +151,7 @@ pub(crate) fn run(
         let batches = open.iter_mut().map(|reduction| match reduction.candidates(count) {
             none if none.is_empty() => {
                 let case = reduction.case();
-                let expected = reference(&case, reduction.step_limit);
+                let expected = reduction.settings.reference(&case);
                 (true, vec![(case, expected)])
             }
             candidates => (false, candidates),

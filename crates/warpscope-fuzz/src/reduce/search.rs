@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use warpscope_ptx::{Operand, Statement};
 
 use super::edit::Edit;
-use super::propose::{Depth, Values, tiers};
+use super::propose::{Depth, Trace, tiers};
 use super::{flatten, roles};
 use crate::Case;
 
@@ -105,26 +105,25 @@ impl Search {
         }
     }
 
-    fn values(&self) -> Values {
+    fn trace(&self) -> Trace {
         let mut options = warpscope_interp::Options::default();
         options.traced_thread = Some(self.thread);
-        let trace = warpscope_interp::run(&self.best.module, &self.best.launch, &options)
+        let steps = warpscope_interp::run(&self.best.module, &self.best.launch, &options)
             .map(|it| it.trace)
             .unwrap_or_default();
-        let mut values = Values::default();
-        for steps in trace.chunk_by(|a, b| a.line == b.line) {
-            values.insert(
-                steps[0].line,
-                steps.iter().flat_map(|step| &step.results).map(|it| it.value).collect(),
-            );
+        let mut trace = Trace::default();
+        for steps in steps.chunk_by(|a, b| a.line == b.line) {
+            let results = steps.iter().flat_map(|step| &step.results);
+            trace.values.insert(steps[0].line, results.map(|it| it.value).collect());
+            trace.path.push(steps[0].line);
         }
-        values
+        trace
     }
 
     /// Up to `count` smaller cases, the smallest first, each with what `vet` made of it. None are
     /// left at a fixpoint.
     pub fn propose<T>(&mut self, count: usize, vet: impl Fn(&Case) -> Option<T>) -> Vec<(Case, T)> {
-        let (values, limit) = (self.values(), cost(&self.best));
+        let (trace, limit) = (self.trace(), cost(&self.best));
         let mut chosen = Vec::new();
         self.proposed.clear();
         // Edits that worked one by one often work together.
@@ -135,7 +134,7 @@ impl Search {
         let mut combined: Vec<_> = lengths.map(|length| merged(&runners_up[..length])).collect();
         loop {
             let (best, depth, mut has_more) = (self.best.clone(), self.depth, false);
-            tiers(&best, &values, depth, |mut edits| {
+            tiers(&best, &trace, depth, |mut edits| {
                 edits.retain(|edit| !self.failed.contains(&digest(edit)));
                 has_more |= edits.len() > MOST_CONSIDERED;
                 let edits = combined.drain(..).chain(edits.into_iter().take(MOST_CONSIDERED));

@@ -2,7 +2,8 @@
 
 use std::convert::Infallible;
 
-use warpscope_fuzz::oracle::{Executor, Subject, Verdict};
+use warpscope_cuda::Toolchain;
+use warpscope_fuzz::oracle::{Executor, Oracle, Settings, Subject, Verdict};
 use warpscope_launch::{Buffer, Direction, Launch, StopKind};
 use warpscope_sass::{Cubin, Decoder};
 
@@ -46,6 +47,17 @@ fn a_loop_with_two_entries_gives_each_lane_its_own_result() {
                 .all(|run| run.outputs.as_deref() == Some(std::slice::from_ref(&expected)))
         );
     }
+}
+
+#[test]
+fn both_executors_heed_a_cancellation() {
+    let (mut subject, (oracle, builds)) = (subject(TWO_ENTRIES), super::tools("13.5.37", "sm_90"));
+    subject.shipped = Some((oracle.compile(&subject, &builds[1]).unwrap().unwrap(), None));
+    let settings = Settings::new(Toolchain::from_env().unwrap().nvdisasm(None).unwrap());
+    settings.cancellation.cancel();
+    let runs = Oracle::new(settings).check(&subject, &[]).unwrap().runs;
+    let stops = Vec::from_iter(runs.into_iter().map(|run| run.stop.map(|stop| stop.kind)));
+    assert_eq!(stops, [Some(StopKind::Limit); 2]);
 }
 
 /// Runs `listing` in the place of a real kernel's instructions. It starts at offset 0x40.

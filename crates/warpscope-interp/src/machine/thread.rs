@@ -179,6 +179,8 @@ impl<'a> Machine<'a> {
                 operation,
                 format!("still running after {limit} steps"),
             ));
+        } else if self.options.cancellation.is_cancelled() {
+            return Err(self.stop(StopKind::Limit, operation, "the run was cancelled"));
         }
         Ok(())
     }

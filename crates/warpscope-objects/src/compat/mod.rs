@@ -100,10 +100,13 @@ pub struct UnservedUnit {
 pub fn judge(mut report: Report, gpus: &[Gpu], driver: Option<Driver>) -> Compatibility {
     let mut sampler = Sampler::default();
     sampler.find_relocatable(&mut report);
-    let mut files: BTreeMap<String, File> = BTreeMap::new();
-    for unit in unit::units(&report) {
-        files.entry(report.file_of(unit.container)).or_default().units.push(unit);
+    if gpus.iter().any(Gpu::is_nvidia) {
+        sampler.find_toolkits(&mut report);
     }
+    let files = unit::by_file(&report).into_iter().map(|(name, units)| {
+        (name, File { toolkit: sample::toolkit(&units), units, is_incomplete: false })
+    });
+    let mut files: BTreeMap<_, _> = files.collect();
     let hides_images = |o: &&crate::Object| o.is_problem() && !o.kind.is_image();
     for object in report.objects.iter().filter(hides_images) {
         files.entry(report.file_of(object)).or_default().is_incomplete = true;
@@ -111,9 +114,7 @@ pub fn judge(mut report: Report, gpus: &[Gpu], driver: Option<Driver>) -> Compat
     for artifact in report.artifacts.iter().filter(|artifact| artifact.error.is_some()) {
         files.entry(artifact.path.clone()).or_default().is_incomplete = true;
     }
-    if gpus.iter().any(Gpu::is_nvidia) {
-        files.values_mut().for_each(|file| file.toolkit = sampler.toolkit(&report, &file.units));
-    }
+
     let mut judge = Judge { report: &report, sampler, driver, named_units: 0 };
     Compatibility {
         driver: driver.map(Driver::branch),

@@ -1,6 +1,6 @@
 //! Units: the sets of images from which a loader picks one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::gpu::Device;
 use super::rules::{Fit, Service, Setting, fit};
@@ -56,6 +56,14 @@ pub(super) fn units(report: &Report) -> Vec<Unit<'_>> {
     units
 }
 
+pub(super) fn by_file(report: &Report) -> BTreeMap<String, Vec<Unit<'_>>> {
+    let mut files = BTreeMap::<_, Vec<_>>::new();
+    for unit in units(report) {
+        files.entry(report.file_of(unit.container)).or_default().push(unit);
+    }
+    files
+}
+
 impl Member<'_> {
     /// Whether it is input for a linker, and so serves no GPU.
     pub fn needs_linking(&self) -> bool {
@@ -98,7 +106,29 @@ impl<'a> Unit<'a> {
             )
         };
         let best = judged.max_by_key(|(fit, member)| (fit.service, member.map(closeness)));
-        best.filter(|(fit, _)| fit.service != Service::None)
-            .unwrap_or((Fit::new(Service::None), None))
+        let Some((mut fit, Some(member))) = best.filter(|(fit, _)| fit.service != Service::None)
+        else {
+            return (Fit::new(Service::None), None);
+        };
+        if matches!(self.container.kind, Kind::Bundle | Kind::CompressedBundle)
+            && self.mixes_features(member.image)
+        {
+            fit.remarks.push(
+                "the bundle both pins a feature and leaves it open, which LLVM forbids".into(),
+            );
+        }
+        (fit, Some(member))
+    }
+
+    /// Whether another image for the same processor names other features, whatever their states.
+    fn mixes_features(&self, image: &Object) -> bool {
+        let named = |image: &Object| -> Vec<String> {
+            image.features.iter().map(|it| it.trim_end_matches(['+', '-']).to_owned()).collect()
+        };
+        let mut alike = self
+            .images
+            .iter()
+            .filter(|it| (it.image.kind, &it.image.target) == (image.kind, &image.target));
+        image.kind == Kind::Amdgpu && alike.any(|other| named(other.image) != named(image))
     }
 }

@@ -9,7 +9,6 @@ use warpscope_objects::{Analysis, Binary, Options, Report};
 pub const PTX: u16 = 1;
 pub const CUBIN: u16 = 2;
 pub const LEGACY: u64 = 0x1000;
-pub const LZ4: u64 = 0x2000;
 pub const ZSTD: u64 = 0x8000;
 
 pub fn fixture_path(name: &str) -> PathBuf {

@@ -1,7 +1,7 @@
 //! The rules of NVIDIA's and LLVM's documents, as docs/compatibility.md states them.
 
 use warpscope_objects::compat::{Driver, Gpu, GpuResult, Verdict, Verdict::*, judge};
-use warpscope_objects::{Options, inspect};
+use warpscope_objects::{Analysis, Options, inspect, size};
 
 use crate::build::*;
 
@@ -88,6 +88,48 @@ fn each_fatbin_is_judged_alone() {
             .concat()
             .contains("-gencode arch=compute_90,code=sm_90")
     );
+}
+
+#[test]
+fn the_nearest_minor_is_the_one_that_loads() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, fatbin(&["sm_80", "sm_86", "compute_86"].map(entry))).unwrap();
+    let sizes = size::measure(&[file.path()], &Options::new(Analysis::Kernels), &()).unwrap();
+
+    let names = |gpu| {
+        Vec::from_iter(
+            sizes.never_loaded(&[Gpu::parse(gpu).unwrap()]).into_iter().map(|it| it.name),
+        )
+        .join(" ")
+    };
+
+    assert!(names("8.9").contains("sm_80") && !names("8.0").contains("sm_80"));
+}
+
+#[test]
+fn an_image_that_does_not_decode_is_no_plain_yes() {
+    let damaged = Entry { flags: ZSTD, decoded_size: 4096, ..entry("sm_80") };
+    expect(&fatbin(&[damaged]), "a damaged cubin", &[("A100", Unknown)]);
+}
+
+#[test]
+fn amd_conditions_are_named() {
+    let reasons = |bytes: &[u8], gpu| judged(bytes, gpu, None).reasons.concat();
+    assert!(reasons(&fixture("amd/v6_gfx942.o"), "gfx942").contains("ROCm 6.3"));
+    assert!(!reasons(&fixture("amd/v5_gfx1100.o"), "gfx1100").contains("ROCm"));
+    for (machine, gpu) in
+        [(0x54, "gfx1154"), (0x62, "gfx1171"), (0x5b, "gfx1251"), (0x63, "gfx1310")]
+    {
+        let mut code = fixture("amd/v6_gfx10-3-generic.o");
+        code[48] = machine;
+        assert!(reasons(&code, gpu).contains("unconfirmed"), "{gpu}");
+    }
+    let code = fixture("amd/v4_gfx900.o");
+    let is_forbidden = |ends: [&str; 2]| {
+        let ids = ends.map(|end| format!("hipv4-amdgcn-amd-amdhsa--gfx900{end}"));
+        reasons(&bundle(&[&ids[0], &ids[1]], &[&code, &code]), "gfx900").contains("forbids")
+    };
+    assert!(is_forbidden(["", ":xnack+"]) && !is_forbidden([":xnack-", ":xnack+"]));
 }
 
 #[test]

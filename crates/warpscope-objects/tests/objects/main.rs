@@ -2,5 +2,5 @@ mod build;
 mod compat;
 mod containers;
 mod fixtures;
-mod hostile;
+mod mutations;
 mod questions;

@@ -6,6 +6,7 @@ use serde::Serialize;
 use warpscope_cuda::Toolchain;
 use warpscope_fuzz::Departure;
 use warpscope_fuzz::oracle::{Build, Check, Executor, Oracle, Tolerance, Verdict};
+use warpscope_launch::Cancellation;
 
 use crate::flags::argument;
 use crate::flags::launch::LaunchFlags;
@@ -64,7 +65,7 @@ pub fn builds(
     flags.ptxas.extend(
         finding
             .map(|it| it.ptxas.clone())
-            .filter(|it| flags.ptxas.is_empty() && tools::is_version(it)),
+            .filter(|it| flags.ptxas.is_empty() && warpscope_cuda::is_version(it)),
     );
     let usual = [0, finding.map_or(3, |it| if it.opt == 0 { 3 } else { it.opt })];
     Ok(tools::builds(
@@ -75,11 +76,16 @@ pub fn builds(
 }
 
 impl Opts {
-    pub fn check(&self, toolchain: &Toolchain, read: argument::Reader) -> anyhow::Result<Checked> {
+    pub fn check(
+        &self,
+        toolchain: &Toolchain,
+        read: argument::Reader,
+        cancellation: Cancellation,
+    ) -> anyhow::Result<Checked> {
         let program = Program::open(&self.file, &self.launch, self.tools.arch.as_deref(), read)?;
         let (subject, mut settings) =
             (program.subject()?, self.tools.settings(toolchain, self.gpu)?);
-        settings.tolerance = self.tolerance;
+        (settings.tolerance, settings.cancellation) = (self.tolerance, cancellation);
         let checks_only_shipped =
             subject.shipped.is_some() && self.tools.ptxas.is_empty() && self.opt.is_empty();
         let builds = match checks_only_shipped {
@@ -111,7 +117,8 @@ impl Opts {
     }
 
     pub fn run(self, format: Format) -> anyhow::Result<Status> {
-        let checked = self.check(&tools::toolchain()?, &argument::read_any)?;
+        let checked =
+            self.check(&tools::toolchain()?, &argument::read_any, Cancellation::default())?;
         if format == Format::Json {
             render::json(&checked)?;
             return Ok(checked.check.verdict.into());

@@ -35,9 +35,9 @@ impl Opts {
         let (toolchain, recorded) =
             (tools::toolchain()?, self.replay.as_deref().map(store::load::<Vectors>).transpose()?);
         let settings = self.tools.settings(&toolchain, recorded.is_none())?;
-        self.tools
-            .ptxas
-            .extend(recorded.iter().map(|it| it.ptxas.clone()).filter(|it| tools::is_version(it)));
+        self.tools.ptxas.extend(
+            recorded.iter().map(|it| it.ptxas.clone()).filter(|it| warpscope_cuda::is_version(it)),
+        );
         let (ptxas, arch) =
             (self.tools.compilers(&toolchain)?.remove(0), self.tools.arch(&settings, "sm_90"));
         let device = settings.gpu.as_ref().map_or("", |gpu| &gpu.device().name);

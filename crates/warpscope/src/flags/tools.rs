@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use warpscope_cuda::{Gpu, Ptxas, Toolchain};
 use warpscope_fuzz::oracle::{Build, Settings, Tolerance};
+use warpscope_objects::sm_number;
 
 use crate::render::{self, FAINT};
 
@@ -35,14 +36,9 @@ pub struct ToolFlags {
 pub fn architecture(text: &str) -> anyhow::Result<String> {
     let lower = text.trim().to_ascii_lowercase().replace('.', "");
     let name = lower.trim_start_matches("compute").trim_start_matches("sm").trim_start_matches('_');
-    let is_valid = name.trim_end_matches(['a', 'f']).parse::<u8>().is_ok();
-    ensure!(is_valid, "{text:?} is not a target such as sm_90");
-    Ok(format!("sm_{name}"))
-}
-
-/// As opposed to a path, which a request or a stored file must not be able to name.
-pub fn is_version(text: &str) -> bool {
-    text.split('.').all(|part| part.parse::<u32>().is_ok())
+    let target = format!("sm_{name}");
+    ensure!(matches!(sm_number(&target), Some(..256)), "{text:?} is not a target such as sm_90");
+    Ok(target)
 }
 
 /// A bare number is in seconds.

@@ -19,6 +19,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
+use warpscope_launch::Cancellation;
 use warpscope_objects::{Observer, Options};
 
 use self::paging::{Paged, Paging, Rows};
@@ -57,12 +58,12 @@ struct Shared {
 struct Call<'a> {
     root: &'a Root,
     options: Options,
-    is_cancelled: &'a (dyn Fn() -> bool + Sync),
+    cancellation: Cancellation,
 }
 
 impl Observer for Call<'_> {
     fn is_cancelled(&self) -> bool {
-        (self.is_cancelled)()
+        self.cancellation.is_cancelled()
     }
 }
 
@@ -149,6 +150,7 @@ impl Shared {
             || anyhow::Ok(Arc::new(Rows::of(&Document::new(request.answer(&paths, call)?))?)),
             Ok,
         )?;
+        ensure!(!call.is_cancelled(), "the request was cancelled");
         let mut results = results();
         results.retain(|it| it.0 != key);
         results.push_back((key, rows.clone()));
@@ -185,15 +187,17 @@ impl ServerHandler for Server {
             tools().into_iter().find(|tool| tool.1 == request.name).ok_or_else(unknown)?.2,
             self.0.clone(),
         );
+        let cancellation = Cancellation::default();
+        let canceller = cancellation.clone();
         let answer = tokio::task::spawn_blocking(move || {
-            let call = Call {
-                root: &shared.root,
-                options: shared.options.clone(),
-                is_cancelled: &|| context.ct.is_cancelled(),
-            };
+            let call = Call { root: &shared.root, options: shared.options.clone(), cancellation };
             handler(&shared, request.arguments.unwrap_or_default(), &call)
         });
-        Ok(match answer.await.map_err(anyhow::Error::from).flatten() {
+        let Some(answer) = context.ct.run_until_cancelled(answer).await else {
+            canceller.cancel();
+            return Err(ErrorData::internal_error("the request was cancelled", None));
+        };
+        Ok(match answer.map_err(anyhow::Error::from).flatten() {
             Ok(page) => CallToolResult::structured(page),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(
                 format!("{error:#}").chars().take(4000).collect::<String>(),

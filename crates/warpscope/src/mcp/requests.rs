@@ -16,8 +16,6 @@ use crate::commands::{check, diff::GatedDiff, size::Sizes};
 use crate::flags::{argument, tools};
 
 const MOST_LINES: usize = 5000;
-/// A check cannot be cancelled once it runs, so it gets a few seconds' worth.
-const MOST_STEPS: u64 = 100_000_000;
 
 pub(super) trait Request: DeserializeOwned + JsonSchema {
     const NAME: &'static str;
@@ -273,13 +271,11 @@ impl Request for CheckKernel {
             (self.shared_bytes, self.args.clone().unwrap_or_default());
         opts.tools.ptxas = self.ptxas.clone().unwrap_or_default();
         ensure!(
-            opts.tools.ptxas.iter().all(|it| tools::is_version(it)),
+            opts.tools.ptxas.iter().all(|it| warpscope_cuda::is_version(it)),
             "ptxas takes versions such as 13.2.78, and no paths"
         );
-        (opts.tools.arch, opts.tools.max_steps) =
-            (self.arch.as_deref().map(tools::architecture).transpose()?, Some(MOST_STEPS));
-        opts.check(&tools::toolchain()?.offline(), &|path| {
-            argument::read_any(&call.root.confine(path)?)
-        })
+        opts.tools.arch = self.arch.as_deref().map(tools::architecture).transpose()?;
+        let read = |path: &Path| argument::read_any(&call.root.confine(path)?);
+        opts.check(&tools::toolchain()?.offline(), &read, call.cancellation.clone())
     }
 }

@@ -1,0 +1,23 @@
+//! Damaged fixtures, from a fixed seed.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::build::*;
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), cases: 60, failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_mutated_fixture_gives_a_report(edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>(), any::<bool>()), 1..12)) {
+        for entry in ["cuda", "amd"].into_iter().flat_map(|folder| fixture_path(folder).read_dir().unwrap()) {
+            let mut bytes = std::fs::read(entry.unwrap().path()).unwrap();
+            for (place, byte, is_near_the_start) in &edits {
+                let index = place.index(if *is_near_the_start { bytes.len().min(256) } else { bytes.len() });
+                bytes[index] = *byte;
+            }
+            let report = kernels_of(&bytes);
+            prop_assert!(report.kernels.iter().all(|kernel| report.object_of(kernel).is_some()));
+        }
+    }
+}
