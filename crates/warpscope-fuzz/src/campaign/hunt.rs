@@ -9,7 +9,6 @@ use crate::{Error, triage};
 
 /// One program in this many is run at -O0 as well, as a test of the two executors.
 const UNOPTIMISED_SAMPLE: u64 = 64;
-const MOST_REASONS: usize = 100;
 
 impl Run<'_> {
     pub(super) fn hunt(&self, oracle: &mut Oracle, batch: Range<u64>) -> Result<(), Error> {
@@ -71,15 +70,7 @@ impl Run<'_> {
             if verdict.is_finding() {
                 ledger.state.pending.insert(*seed);
             } else if verdict != Verdict::Agree {
-                let reason = reason.unwrap_or_default();
-                let cause = reason.rsplit_once(" (").map_or(&*reason, |(cause, _place)| cause);
-                let has_room = ledger.state.undecided.len() < MOST_REASONS
-                    || ledger.state.undecided.contains_key(cause);
-                *ledger
-                    .state
-                    .undecided
-                    .entry(if has_room { cause } else { "other reasons" }.into())
-                    .or_default() += 1;
+                ledger.state.count_undecided(*seed, &reason.unwrap_or_default());
             }
         }
 

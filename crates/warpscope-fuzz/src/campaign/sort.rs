@@ -36,16 +36,29 @@ impl Run<'_> {
             return Ok(());
         }
         let reduced: Vec<_> = reductions.iter().map(|it| (it.case(), &it.symptom)).collect();
-        let names = triage::names(oracle, &reduced, &self.campaign.ptxas)?;
+        let mut names = triage::names(oracle, &reduced, &self.campaign.ptxas)?;
         let is_new = |index: usize| {
             self.is_wanted(&names[index])
                 && !names[..index].iter().any(|it| it.signature == names[index].signature)
         };
-        let mut newcomers: Vec<_> =
-            reductions.iter_mut().enumerate().filter(|it| is_new(it.0)).map(|it| it.1).collect();
+        let new: Vec<_> = (0..names.len()).filter(|&index| is_new(index)).collect();
+        let mut newcomers: Vec<_> = reductions
+            .iter_mut()
+            .enumerate()
+            .filter(|it| new.contains(&it.0))
+            .map(|it| it.1)
+            .collect();
         newcomers.iter_mut().for_each(|reduction| reduction.deepen());
         let is_polished =
             reduce::run(oracle, &mut newcomers, triage::CANDIDATES_ALONE, |_| self.goes_on())?;
+        // Polishing can free more instructions, and so show a case to be a repeat after all.
+        let polished: Vec<_> = newcomers.iter().map(|it| (it.case(), &it.symptom)).collect();
+        for (&index, renamed) in
+            new.iter().zip(triage::names(oracle, &polished, &self.campaign.ptxas)?)
+        {
+            let old = names[index].signature.clone();
+            names.iter_mut().filter(|it| it.signature == old).for_each(|it| *it = renamed.clone());
+        }
         for ((failure, name), reduction) in failures.iter().zip(names).zip(&reductions) {
             if !reduction.has_result() && self.goes_on() {
                 self.file_unreduced(oracle, std::slice::from_ref(failure))?;

@@ -12,6 +12,7 @@ use crate::oracle::Verdict;
 use crate::{Error, store};
 
 pub(super) const FILE: &str = "campaign.json";
+const MOST_REASONS: usize = 100;
 
 /// What fixes a campaign's programs and their verdicts. Only the same plan can resume it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +38,8 @@ pub(super) struct State {
     pub verdicts: BTreeMap<Verdict, u64>,
     /// Why programs were not decided.
     pub undecided: BTreeMap<String, u64>,
+    #[serde(default)]
+    pub undecided_seeds: BTreeMap<String, u64>,
     /// The seeds of failing programs that are still to be reduced.
     pub pending: BTreeSet<u64>,
     pub groups: BTreeMap<String, Group>,
@@ -58,6 +61,8 @@ pub struct Summary {
     pub verdicts: BTreeMap<Verdict, u64>,
     /// How many programs each gap or doubt left undecided.
     pub undecided: BTreeMap<String, u64>,
+    /// The least seed that shows each of those.
+    pub undecided_seeds: BTreeMap<String, u64>,
     pub findings: Vec<Tally>,
     /// Failing programs with a known signature.
     pub muted: u64,
@@ -73,16 +78,21 @@ pub struct Tally {
     pub hits: u64,
 }
 
+fn keep_least(seeds: &mut BTreeMap<String, u64>, reason: String, seed: u64) {
+    seeds.entry(reason).and_modify(|least| *least = seed.min(*least)).or_insert(seed);
+}
+
 impl State {
     pub fn open(folder: &Path, plan: &Plan) -> Result<Self, Error> {
         std::fs::create_dir_all(folder).map_err(Error::io("cannot create", folder))?;
         if !folder.join(FILE).exists() {
-            let (done, undecided, pending, groups) = Default::default();
+            let (done, undecided, undecided_seeds, pending, groups) = Default::default();
             return Ok(Self {
                 plan: plan.clone(),
                 done,
                 verdicts: Verdict::ALL.map(|it| (it, 0)).into(),
                 undecided,
+                undecided_seeds,
                 pending,
                 groups,
             });
@@ -118,6 +128,14 @@ impl State {
             .filter(|batch| !batch.is_empty())
     }
 
+    pub fn count_undecided(&mut self, seed: u64, reason: &str) {
+        let cause = reason.rsplit_once(" (").map_or(reason, |(cause, _place)| cause);
+        let has_room = self.undecided.len() < MOST_REASONS || self.undecided.contains_key(cause);
+        let cause = if has_room { cause } else { "other reasons" };
+        *self.undecided.entry(cause.into()).or_default() += 1;
+        keep_least(&mut self.undecided_seeds, cause.into(), seed);
+    }
+
     pub fn mark_done(&mut self, batch: Range<u64>) {
         self.done.push(batch);
         self.done.sort_by_key(|range| range.start);
@@ -140,6 +158,7 @@ impl State {
             programs: self.verdicts.values().sum(),
             verdicts: self.verdicts.clone(),
             undecided: self.undecided.clone(),
+            undecided_seeds: self.undecided_seeds.clone(),
             findings: self.groups.iter().filter_map(tally).collect(),
             muted: self
                 .groups
@@ -197,6 +216,9 @@ impl Summary {
         self.programs += other.programs;
         self.muted += other.muted;
         self.pending += other.pending;
+        for (reason, seed) in other.undecided_seeds {
+            keep_least(&mut self.undecided_seeds, reason, seed);
+        }
         other
             .verdicts
             .into_iter()

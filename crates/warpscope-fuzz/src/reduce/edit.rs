@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use warpscope_ptx::{Instruction, Item, Statement};
 
 use super::boundary::{exposed, hidden};
-use super::{roles, sweep};
+use super::{promote, roles, sweep};
 use crate::Case;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,12 +20,15 @@ pub(super) enum Change {
         value: u64,
         is_in_buffer: bool,
     },
-    /// Stores a register right after an instruction, to an output of its own, and returns.
+    /// In the place of an instruction: runs `after`, stores a register to an output of its own, and returns.
     Expose {
-        instruction: Instruction,
+        number: u32,
+        after: Option<Instruction>,
         register: String,
         bits: u32,
     },
+    /// Gives the kernel the body of a function.
+    Promote(String),
     /// Merges a register into another.
     Rename {
         from: String,
@@ -67,9 +70,11 @@ impl Edit {
                         hidden(&mut case, register, *bits, *value, *is_in_buffer)
                     });
                 }
-                Change::Expose { instruction, register, bits } => {
-                    replacements.entry(instruction.position.line).or_insert_with(|| {
-                        [vec![instruction.clone()], exposed(&mut case, register, *bits)].concat()
+                Change::Promote(name) => promote::promote(&mut case.module, name),
+                Change::Expose { number, after, register, bits } => {
+                    replacements.entry(*number).or_insert_with(|| {
+                        [Vec::from_iter(after.clone()), exposed(&mut case, register, *bits)]
+                            .concat()
                     });
                 }
                 Change::Grid(grid) => case.launch.grid = *grid,

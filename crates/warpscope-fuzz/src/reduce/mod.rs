@@ -3,6 +3,7 @@
 mod boundary;
 mod edit;
 pub(crate) mod flatten;
+mod promote;
 mod propose;
 pub(crate) mod roles;
 mod search;

@@ -5,7 +5,7 @@ use warpscope_ptx::Instruction;
 
 use super::edit::{Change, Edit};
 use super::site::Site;
-use super::{roles, straight};
+use super::{promote, roles, straight};
 use crate::Case;
 
 /// Below this many instructions, single edits do better than ranges.
@@ -68,8 +68,9 @@ pub(super) fn tiers(
         )
     };
     let straightened = Edit::new(all(|it| it.opcode == "bra"));
-    let _ = try_tier([each(&|site| site.simplifications()), vec![straightened]].concat())
-        || try_tier(each(&exposures))
+    let _ = try_tier(
+        [each(&|site| site.simplifications()), vec![straightened], promote::edits(&sites)].concat(),
+    ) || try_tier(each(&exposures))
         || try_tier(
             [
                 each(&|site| site.hidings()),

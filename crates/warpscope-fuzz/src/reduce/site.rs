@@ -107,7 +107,8 @@ impl Site<'_> {
             && !looks_like_address(bits, value)
             && !["mov", "ld"].contains(&&*self.instruction.opcode);
         is_worth_it.then(|| Change::Expose {
-            instruction: self.instruction.clone(),
+            number: self.instruction.position.line,
+            after: Some(self.instruction.clone()),
             register: name.to_owned(),
             bits,
         })

@@ -12,6 +12,10 @@ fn ends_a_block(site: &Site) -> bool {
     ["bra", "brx", "bar", "barrier"].contains(&&*site.instruction.opcode)
 }
 
+fn is_unusual(site: &Site) -> bool {
+    signature::feature(site.instruction).is_some_and(|it| !signature::EVERYDAY.contains(&&*it))
+}
+
 /// Control flow that outlives all other edits often serves only to hide a constant or to carry a
 /// wrong value to a store. So the path is also tried with its constants hidden in other ways, and
 /// with a store after each unusual instruction.
@@ -21,7 +25,11 @@ pub(super) fn edits(sites: &[Site], path: &[u32]) -> Vec<Edit> {
         |number: &u32| own.iter().copied().find(|it| it.instruction.position.line == *number);
     let steps = path.iter().filter_map(site_at).filter(|site| !ends_a_block(site));
     let steps: Vec<_> = steps.take(LONGEST_PATH).collect();
-    let shared = own.iter().zip(&steps).take_while(|(a, b)| std::ptr::eq(**a, **b)).count();
+    let shared = own
+        .iter()
+        .zip(&steps)
+        .take_while(|(a, b)| std::ptr::eq(**a, **b) && !is_unusual(a))
+        .count();
     let (entry, [first, others @ .., last]) = own.split_at(shared) else { return Vec::new() };
     if !own.iter().any(|site| ends_a_block(site)) || steps.len() == LONGEST_PATH {
         return Vec::new();
@@ -34,12 +42,10 @@ pub(super) fn edits(sites: &[Site], path: &[u32]) -> Vec<Edit> {
     };
     let mut paths = vec![ending_at(steps.len(), None)];
     for (index, step) in steps.iter().enumerate().skip(shared) {
-        let is_unusual = signature::feature(step.instruction)
-            .is_some_and(|it| !signature::EVERYDAY.contains(&&*it));
         let mut instruction = step.instruction.clone();
         instruction.position = last.instruction.position;
         let exposure = Site { instruction: &instruction, ..**step }.exposure();
-        paths.extend(exposure.filter(|_| is_unusual).map(|it| ending_at(index, Some(it))));
+        paths.extend(exposure.filter(|_| is_unusual(step)).map(|it| ending_at(index, Some(it))));
     }
     let is_constant = |site: &&&Site| {
         site.instruction.opcode == "mov"

@@ -76,13 +76,7 @@ impl Opts {
             &self.tools.arch(&settings, &program.arch),
         )?;
         let (mut oracle, spinner) = (Oracle::new(settings), indicatif::ProgressBar::new_spinner());
-        let check = oracle.check(subject, &builds)?;
-        anyhow::ensure!(
-            check.verdict.is_finding(),
-            "there is nothing to reduce: {}: {}",
-            check.verdict,
-            check.reason
-        );
+
         let reduced = oracle.reduce(subject, &builds, &self.out, |statements| {
             spinner.set_message(format!(
                 "{statements} of {} statements left",
@@ -91,9 +85,18 @@ impl Opts {
             self.time.is_none_or(|time| started.elapsed() < time)
         });
         spinner.finish_and_clear();
-        let finding = reduced?.map_err(|verdict| {
-            anyhow::anyhow!("there is nothing to reduce: compiled anew, the verdict is {verdict}")
-        })?;
+        let finding = match reduced? {
+            Ok(finding) => finding,
+            Err(verdict) => {
+                let check = oracle.check(subject, &builds)?;
+                let reason = if check.verdict == verdict {
+                    &check.reason
+                } else {
+                    "once it is compiled anew"
+                };
+                anyhow::bail!("there is nothing to reduce: {verdict}: {reason}");
+            }
+        };
         let (original_statements, statements) =
             (finding.program.statements, finding.reduced.map(|it| it.statements));
         let reduced = Reduced {

@@ -49,7 +49,9 @@ fn row(finding: Option<&Finding>, signature: &str, hits: u64) -> [String; 4] {
 pub fn write(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     writeln!(out, "{}", line(summary))?;
     for (reason, programs) in &summary.undecided {
-        writeln!(out, "{FAINT}{programs:>8} undecided: {}{FAINT:#}", printable(reason))?;
+        let seed = summary.undecided_seeds.get(reason).map(|seed| format!(" (seed {seed})"));
+        let (reason, seed) = (printable(reason), seed.unwrap_or_default());
+        writeln!(out, "{FAINT}{programs:>8} undecided: {reason}{seed}{FAINT:#}")?;
     }
     for (programs, note) in [
         (summary.muted, "of known signatures"),
