@@ -82,7 +82,7 @@ impl Run<'_> {
         if !self.campaign.reduces {
             return self.file_unreduced(oracle, &failures);
         }
-        // The rest wait for company, since a round of reduction costs much the same for one as for many.
+        // The rest wait for company: a round of reduction costs much the same for one as for many.
         for Failure { seed, symptom, .. } in self.without_familiar(oracle, failures)? {
             let mut ledger = self.ledger();
             ledger.symptoms.insert(seed, symptom);

@@ -10,6 +10,7 @@ pub(crate) use cuda::cuda_source;
 pub use departure::Departure;
 pub(crate) use notes::notes;
 use warpscope_cuda::Ptxas;
+use warpscope_objects::sm_number;
 
 use crate::Error;
 use crate::finding::Affected;
@@ -70,9 +71,7 @@ pub(crate) fn explain(
         .collect();
     let expected = oracle.settings.reference(case);
     if is_thorough && oracle.settings.gpu.is_none() {
-        let others = OTHER_TARGETS.iter().filter(|arch| {
-            warpscope_objects::sm_number(arch) != warpscope_objects::sm_number(&build.arch)
-        });
+        let others = OTHER_TARGETS.iter().filter(|arch| sm_number(arch) != sm_number(&build.arch));
         let others: Vec<_> = others.map(|arch| Build::new(&build.ptxas, arch, build.opt)).collect();
         let trials: Vec<_> = others
             .iter()
@@ -87,9 +86,8 @@ pub(crate) fn explain(
             });
         }
     }
-    let key = |it: &Affected| {
-        (warpscope_cuda::version_order(&it.ptxas), warpscope_objects::sm_number(&it.arch), it.opt)
-    };
+    let key =
+        |it: &Affected| (warpscope_cuda::version_order(&it.ptxas), sm_number(&it.arch), it.opt);
     affected.sort_by_key(key);
     affected.dedup_by_key(|it| key(it));
     let difference = failing.first().and_then(|run| run.differences.first().copied());

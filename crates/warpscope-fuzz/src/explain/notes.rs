@@ -1,5 +1,6 @@
 //! The report of a finding, ready to send to the compiler's makers.
 
+use std::collections::BTreeSet;
 use std::fmt::{LowerHex, Write};
 
 use warpscope_launch::{Direction, Launch};
@@ -80,7 +81,7 @@ pub(crate) fn notes(finding: &Finding, subject: &Subject, explanation: &Explanat
         &format!("## To reproduce\n\n{}", fenced("ptx", subject.text.lines().map(str::to_owned)));
     text += &describe(&subject.case.launch);
     let mut commands = vec![format!("ptxas -arch={arch} -O{opt} {file}")];
-    commands.extend([0, *opt].map(|opt| {
+    commands.extend(BTreeSet::from([0, *opt]).iter().map(|opt| {
         format!("nvcc -arch={arch} -Xptxas -O{opt} reproduce.cu -o reproduce && ./reproduce")
     }));
     text += &fenced("sh", commands);

@@ -1,4 +1,4 @@
-//! Makes a called function the kernel, so that the edits which need a kernel's boundary apply to it.
+//! Makes a called function the kernel, so that edits of a kernel's boundary apply to it.
 
 use warpscope_ptx::{Function, Item, Module, Operand, Variable};
 

@@ -60,8 +60,7 @@ pub fn matrix(check: &Check) -> Table<'static> {
 
 fn word(run: &Run, output: usize, offset: usize) -> Option<u32> {
     let digits = run.outputs.as_ref()?.get(output)?.get(2 * offset..)?;
-    let bytes = hex::decode(&digits[..digits.len().min(8)]).ok()?;
-    Some(bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)))
+    u32::from_str_radix(&format!("{digits:0<8.8}"), 16).ok().map(u32::swap_bytes)
 }
 
 pub fn write(out: &mut impl Write, check: &Check) -> io::Result<()> {
