@@ -11,6 +11,11 @@ fn kind_of(slot: &Slot) -> Kind {
     (slot.class, if slot.bits == 8 { 16 } else { slot.bits })
 }
 
+/// The sign of a computed NaN is unspecified, so these forms are given no computed float.
+fn shows_sign_of_nan(form: &Form) -> bool {
+    form.mnemonic.starts_with("copysign") || form.mnemonic.contains(".xorsign")
+}
+
 /// The forms that can come before `form` in a carry chain, or after it.
 pub(super) fn carry_partners(form: &Form, comes_before: bool) -> Vec<&'static Form> {
     let subtracts = |form: &Form| form.mnemonic.starts_with("sub");
@@ -84,7 +89,15 @@ impl Builder<'_> {
         let mut operands: Vec<_> = form.operands[1..]
             .iter()
             .zip(chances)
-            .map(|(slot, it)| self.source(slot, it))
+            .map(|(slot, chance)| {
+                if !shows_sign_of_nan(form) {
+                    self.source(slot, chance)
+                } else if self.random.percent(chance) {
+                    self.constant_source(slot)
+                } else {
+                    self.converted(kind_of(slot))
+                }
+            })
             .collect();
         let guard = is_guarded.then(|| self.read(PREDICATE));
         operands.insert(0, self.write(kind_of(&form.operands[0])));
@@ -140,9 +153,8 @@ impl Builder<'_> {
         for _ in 0..self.random.between(1, 3) {
             let reads_latest = |form: &&Form| {
                 let is_fed = |(kind, _): &(Kind, _)| {
-                    form.operands[1..]
-                        .iter()
-                        .any(|it| kind_of(it) == *kind && it.domain == Domain::Any)
+                    let takes = |it: &Slot| kind_of(it) == *kind && it.domain == Domain::Any;
+                    form.operands[1..].iter().any(takes) && !shows_sign_of_nan(form)
                 };
                 !form.reads_carry
                     && !form.writes_predicate_too

@@ -146,7 +146,7 @@ impl Builder<'_> {
     }
 
     /// A new value of another kind, made from the working registers.
-    fn converted(&mut self, (class, bits): Kind) -> Operand {
+    pub(super) fn converted(&mut self, (class, bits): Kind) -> Operand {
         let word = self.read(WORD);
         let sign = self.random.pick(&["u", "s"]);
         match (class, bits) {

@@ -39,7 +39,10 @@ fn each_family_alone_gives_programs_that_ptxas_takes_and_both_executors_run() {
     };
     let cases: Vec<_> = families().into_iter().flat_map(of_family).collect();
     let verdicts = oracle.verdicts(&cases, &builds).unwrap().concat();
-    assert!(verdicts.iter().all(|verdict| [Verdict::Agree, Verdict::Miscompile].contains(verdict)));
+    for (verdict, case) in verdicts.iter().zip(&cases) {
+        let is_decided = [Verdict::Agree, Verdict::Miscompile].contains(verdict);
+        assert!(is_decided, "{verdict:?}:\n{}", case.module);
+    }
     assert!(
         verdicts.iter().filter(|&&verdict| verdict == Verdict::Agree).count()
             > verdicts.len() * 9 / 10
