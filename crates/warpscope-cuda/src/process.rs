@@ -29,7 +29,8 @@ pub fn run(
     let program = PathBuf::from(command.get_program());
     // NVIDIA's tools spend a fifth of their time growing the heap a page at a time.
     if std::env::var_os("GLIBC_TUNABLES").is_none() {
-        command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608");
+        let tunables = ["hugetlb=1", "top_pad=8388608", "tcache_count=1000"];
+        command.env("GLIBC_TUNABLES", tunables.map(|it| format!("glibc.malloc.{it}")).join(":"));
     }
     let finished =
         capture(command, limit, cancellation).map_err(Error::io("cannot run", &program))?;

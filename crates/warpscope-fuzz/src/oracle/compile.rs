@@ -8,6 +8,7 @@ use warpscope_launch::Stop;
 use warpscope_ptx::{Item, Module};
 use warpscope_sass::{Code, Cubin};
 
+use super::recent::Request;
 use super::{Build, Settings, Trial};
 use crate::{Case, Error, target};
 
@@ -55,7 +56,13 @@ pub(crate) fn alone(
     let version = case.module.version.max(target::first_ptx_version(&build.arch));
     let entry = case.module.kernels().nth(1).map(|_| case.launch.kernel.as_str());
     let at_version = |version| {
-        assemble(settings, &warpscope_ptx::with_header(text, version, &build.arch), build, entry)
+        let ptx = warpscope_ptx::with_header(text, version, &build.arch);
+        let request = Request { ptx, entry: entry.map(str::to_owned), build: build.clone() };
+        if let Some(cubin) = settings.recent.get(&request) {
+            return Ok(Ok(cubin));
+        }
+        assemble(settings, &request.ptx, build, entry)
+            .map(|made| made.inspect(|cubin| settings.recent.keep(request, cubin)))
     };
     let mut cubin = at_version(version)?;
     if let Err(CompileFailure::Refused(message)) = &cubin

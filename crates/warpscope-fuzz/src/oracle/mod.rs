@@ -3,6 +3,7 @@
 mod check;
 mod compare;
 mod compile;
+mod recent;
 mod verdict;
 
 use std::sync::Arc;
@@ -46,6 +47,7 @@ pub struct Settings {
     pub is_parallel: bool,
     /// Ends ptxas and the executors early. What a cancelled call returns means nothing.
     pub cancellation: Cancellation,
+    pub(crate) recent: recent::RecentCubins,
 }
 
 /// It remembers decoded instructions, so later calls are cheaper.
@@ -94,6 +96,7 @@ impl Settings {
             lowers_ptx_version: false,
             is_parallel: true,
             cancellation: Cancellation::default(),
+            recent: Default::default(),
         }
     }
 
