@@ -101,6 +101,20 @@ def test_a_kept_finding_replays(folder):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "opcode"),
+    [
+        ("folded-rounding-to-u64", "STG"),  # It stores the zero register, at a correct address.
+        ("video-unsigned-min", "SEL"),
+        ("saturating-cvt-of-neg", "SEL"),  # The wrong value is also the kernel's argument.
+        ("upper-half-of-narrow-load", "LOP3"),  # It masks the wrong half of a correct load.
+    ],
+)
+def test_the_departure_is_on_the_path_of_the_value(name, opcode):
+    departure = as_json("check", ROOT / "findings" / name, status=1)["departure"]
+    assert departure["instruction"].startswith(opcode)
+
+
 @pytest.mark.parametrize("folder", FINDINGS[::4], ids=lambda folder: folder.name)
 def test_a_standalone_file_builds_and_still_fails(folder, tmp_path):
     finding = json.loads((folder / "finding.json").read_text())

@@ -149,6 +149,7 @@ impl Block<'_> {
                         results: vec![],
                         reads: vec![],
                         writes: vec![],
+                        address_reads: vec![],
                         stored_to: None,
                     },
                 ));

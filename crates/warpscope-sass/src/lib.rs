@@ -65,6 +65,8 @@ pub struct Step {
     /// The general or uniform registers that it read, and then those that it wrote, by number.
     pub reads: Vec<u16>,
     pub writes: Vec<u16>,
+    /// The registers that it made a memory address from, which are not in `reads`.
+    pub address_reads: Vec<u16>,
     /// The global address that it stored to.
     pub stored_to: Option<u64>,
 }

@@ -8,7 +8,7 @@ use warpscope_sass::{Kernel, Step};
 
 use crate::oracle::{Difference, Subject};
 
-/// The earliest instruction that feeds the wrong store through an unbroken chain of values that the
+/// The instruction that makes the wrong word, or the earliest that feeds it through values that the
 /// reference never computes. Optimised code has values of its own, so the fault may lie a step on.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -47,6 +47,20 @@ fn with_target(offset: u64, text: &str) -> String {
     })
 }
 
+/// The last step that wrote each register, with the value.
+fn writers(steps: &[Step], registers: &[u16]) -> Vec<(usize, u32)> {
+    let writer = |register: &u16| {
+        steps.iter().enumerate().rev().find_map(|(index, step)| {
+            Some((index, step.results[step.writes.iter().position(|it| it == register)?]))
+        })
+    };
+    registers.iter().filter_map(writer).collect()
+}
+
+fn is_copy(instruction: &str) -> bool {
+    ["MOV", "IMAD.U32", "R2UR"].iter().any(|opcode| instruction.contains(opcode))
+}
+
 pub(super) fn find(
     subject: &Subject,
     kernel: &Kernel,
@@ -64,37 +78,31 @@ pub(super) fn find(
     let mut known: FxHashSet<_> =
         results.flat_map(|it| [it.value as u32, (it.value >> 32) as u32]).collect();
     known.extend(known.clone().into_iter().filter(|&it| it <= 0xffff).map(|it| it as i16 as u32));
+    let wrong_byte = (difference.expected ^ difference.actual).trailing_zeros().min(31) / 8;
     let address = Launch::buffer_address(case.launch.outputs().nth(difference.output)?.0)
-        + difference.offset as u64;
-    let covers = |step: &Step| {
-        step.stored_to.is_some_and(|start| {
-            start < address + 4 && address < start + 4 * step.results.len() as u64
-        })
+        + difference.offset as u64
+        + u64::from(wrong_byte);
+    let word_with_wrong_byte = |step: &Step| {
+        let position = address.checked_sub(step.stored_to?)? as usize;
+        let word = *step.results.get(position / 4)?;
+        (word.to_le_bytes()[position % 4] == difference.actual.to_le_bytes()[wrong_byte as usize])
+            .then_some(word)
     };
-    let store = steps.iter().rposition(covers)?;
-    // The steps that wrote what a step reads, each with the value.
-    let inputs = |index: usize| {
-        let writer = |register: &u16| {
-            (0..index).rev().find_map(|it| {
-                Some((
-                    it,
-                    steps[it].results
-                        [steps[it].writes.iter().position(|written| written == register)?],
-                ))
-            })
-        };
-        steps[index].reads.iter().filter_map(writer).collect::<Vec<_>>()
-    };
+    let (store, stored) = steps
+        .iter()
+        .enumerate()
+        .rev()
+        .find_map(|(index, step)| Some((index, word_with_wrong_byte(step)?)))?;
+    let text = |step: &Step| Some(kernel.listing().nth(step.offset as usize / 16)?.1);
+    let inputs = |index: usize| writers(&steps[..index], &steps[index].reads);
     let (mut first, mut value) = (store, None);
-    let is_computed = |index: usize| !inputs(index).is_empty();
     while let Some((index, found)) = inputs(first)
         .into_iter()
-        .filter(|&(index, found)| {
-            let is_copied = found == value.unwrap_or(difference.actual);
-            is_copied
-                || !known.contains(&found)
-                    && is_computed(index)
-                    && (first != store || steps[store].results.contains(&found))
+        .filter(|&(index, found)| match (first == store, known.contains(&found)) {
+            (true, _) => found == stored,
+            // A value that is right somewhere else went wrong here, unless this only copies it.
+            (false, true) => Some(found) == value && text(&steps[first]).is_some_and(is_copy),
+            (false, false) => Some(found) == value || !inputs(index).is_empty(),
         })
         .min()
     {
@@ -102,15 +110,16 @@ pub(super) fn find(
     }
     let (mut chain, mut pending) = (std::collections::BTreeSet::new(), vec![store]);
     while let Some(index) = pending.pop().filter(|_| chain.len() < 200) {
-        pending.extend(
-            chain.insert(index).then(|| inputs(index)).into_iter().flatten().map(|input| input.0),
-        );
+        if chain.insert(index) {
+            let addresses = writers(&steps[..index], &steps[index].address_reads);
+            pending.extend(addresses.into_iter().chain(inputs(index)).map(|input| input.0));
+        }
     }
     let code_offset = steps[first].offset;
     Some(Departure {
         thread,
         code_offset,
-        instruction: with_target(code_offset, kernel.listing().nth(code_offset as usize / 16)?.1),
+        instruction: with_target(code_offset, text(&steps[first])?),
         value,
         trace: correct
             .iter()

@@ -115,7 +115,7 @@ fn machine_code(subject: &Subject, explanation: &Explanation, opt: u8) -> String
             departure.value.map(|it| format!(", which gives `{it:#x}`")).unwrap_or_default();
         let _ = write!(
             text,
-            "## Where the code departs from them\n\nFollowing the wrong value back, the first step with no counterpart above is `{}` at {:#06x}{value}. These steps feed the store:\n\n",
+            "## Where the code departs from them\n\nFollowed back from the store, the wrong value begins with `{}` at {:#06x}{value}. These steps feed the store:\n\n",
             departure.instruction, departure.code_offset
         );
         let mark = |offset: u64| if offset == departure.code_offset { '>' } else { ' ' };

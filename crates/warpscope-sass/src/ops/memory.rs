@@ -78,9 +78,13 @@ pub(super) fn space_of(opcode: &str) -> Space {
 
 pub(super) fn addresses(core: &mut Core, address: Address, space: Space) -> Lanes<u64> {
     let is_wide = matches!(space, Space::Global | Space::Generic);
+    let data_reads = core.traced.as_ref().map_or(0, |(_, step)| step.reads.len());
     let base = core.read_sized(Source::Register(address.base), is_wide && !address.is_narrow);
     let uniform = core.read_sized(Source::Register(address.uniform), is_wide)[0]
         .wrapping_add_signed(address.offset);
+    if let Some((_, step)) = &mut core.traced {
+        step.address_reads.extend(step.reads.drain(data_reads..));
+    }
     base.map(|base| base.wrapping_mul(address.scale.into()).wrapping_add(uniform))
 }
 
