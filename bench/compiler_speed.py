@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tools"))
 import corpus
 
 LOOPS = corpus.ROOT / "examples" / "sequential-loops.ptx"
-PROGRAMS, PROGRAMS_ALONE = 2048, 128
+PROGRAMS, PROGRAMS_ALONE, ROUNDS = 4096, 256, 3
 INTEGER_LOOP = """.version 8.0 .target sm_90 .address_size 64
 .entry mix(.param .u64 result, .param .u32 count) {
     .reg .pred p; .reg .b32 x, y, n, t; .reg .b64 own;
@@ -60,23 +61,36 @@ def result(cost: Cost) -> Any:
     return json.loads(cost.stdout)
 
 
-def campaign(folder: Path) -> None:
-    ptxas = result(warpscope("toolchain", "install", "13.5.37"))["tools"][0]["path"]
-    sources = [folder / f"{seed}.ptx" for seed in range(PROGRAMS_ALONE)]
-    for seed, source in enumerate(sources):
-        source.write_text(result(warpscope("gen", "--seed", seed))["ptx"])
-    start = cpu_seconds()
-    for source in sources:
+def ptxas_twice(ptxas: str, sources: list[Path], jobs: int) -> Cost:
+    def compile_both_levels(source: Path) -> None:
         for level in ("-O0", "-O3"):
-            subprocess.run(
-                [ptxas, "-arch=sm_103", level, source, "-o", folder / "a.cubin"], check=False
-            )
-    alone = 1000 * (cpu_seconds() - start) / PROGRAMS_ALONE
+            command = [ptxas, "-arch=sm_103", level, source, "-o", source.with_suffix(".cubin")]
+            subprocess.run(list(map(str, command)), check=False)
+
+    start, cpu = time.perf_counter(), cpu_seconds()
+    with ThreadPoolExecutor(jobs) as pool:
+        list(pool.map(compile_both_levels, sources))
+    return Cost(time.perf_counter() - start, cpu_seconds() - cpu, 0, "")
+
+
+def campaign(folder: Path) -> None:
+    """A shared machine changes speed, so ptxas runs in each round, and on two cores as well."""
+    ptxas = result(warpscope("toolchain", "install", "13.5.37"))["tools"][0]["path"]
+    seeds = range(0, PROGRAMS, PROGRAMS // PROGRAMS_ALONE)
+    sources = [folder / f"{seed}.ptx" for seed in seeds]
+    for seed, source in zip(seeds, sources, strict=True):
+        source.write_text(result(warpscope("gen", "--seed", seed))["ptx"])
     hunt = ["fuzz", "--ptxas", "13.5.37", "--count", PROGRAMS, "--no-reduce"]
-    one, two = (warpscope(*hunt, "--jobs", jobs, "--out", folder / str(jobs)) for jobs in (1, 2))
-    ours = 1000 * one.cpu_seconds / PROGRAMS
-    print(f"CPU per program: {ours:.1f} ms; ptxas twice: {alone:.1f} ms; share {ours / alone:.2f}")
-    print(f"two cores over one: {one.seconds / two.seconds:.2f}; peak {two.peak_mib:.0f} MiB")
+    for repeat in range(ROUNDS):
+        peer_one = ptxas_twice(ptxas, sources, 1)
+        one, two = (warpscope(*hunt, "--jobs", n, "--out", folder / f"{repeat}-{n}") for n in (1, 2))
+        peer_two = ptxas_twice(ptxas, sources, 2)
+        ours, peer = one.cpu_seconds / PROGRAMS, peer_one.cpu_seconds / PROGRAMS_ALONE
+        print(
+            f"CPU per program: {1000 * ours:.1f} ms; ptxas twice: {1000 * peer:.1f} ms; "
+            f"share {ours / peer:.3f}; two cores over one: {one.seconds / two.seconds:.2f}; "
+            f"for ptxas: {peer_one.seconds / peer_two.seconds:.2f}; peak {two.peak_mib:.0f} MiB"
+        )
 
 
 def executors(folder: Path) -> None:
