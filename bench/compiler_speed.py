@@ -83,7 +83,9 @@ def campaign(folder: Path) -> None:
     hunt = ["fuzz", "--ptxas", "13.5.37", "--count", PROGRAMS, "--no-reduce"]
     for repeat in range(ROUNDS):
         peer_one = ptxas_twice(ptxas, sources, 1)
-        one, two = (warpscope(*hunt, "--jobs", n, "--out", folder / f"{repeat}-{n}") for n in (1, 2))
+        one, two = (
+            warpscope(*hunt, "--jobs", n, "--out", folder / f"{repeat}-{n}") for n in (1, 2)
+        )
         peer_two = ptxas_twice(ptxas, sources, 2)
         ours, peer = one.cpu_seconds / PROGRAMS, peer_one.cpu_seconds / PROGRAMS_ALONE
         print(
