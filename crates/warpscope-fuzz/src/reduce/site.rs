@@ -70,15 +70,14 @@ impl Site<'_> {
         if let Some([(name, bits, _), ..]) =
             self.results().as_deref().filter(|_| instruction.opcode != "mov")
         {
-            let registers =
-                roles::sources(instruction).into_iter().filter_map(|source| match source {
-                    Operand::Name(other) | Operand::Component(other, _)
-                        if self.widths.get(other.as_str()) == Some(bits) =>
-                    {
-                        Some(Operand::name(other))
-                    }
-                    _ => None,
-                });
+            let registers = roles::sources(instruction).iter().filter_map(|source| match source {
+                Operand::Name(other) | Operand::Component(other, _)
+                    if self.widths.get(other.as_str()) == Some(bits) =>
+                {
+                    Some(Operand::name(other))
+                }
+                _ => None,
+            });
             for source in registers.chain(instruction.guard.as_ref().map(|_| Operand::Integer(0))) {
                 let mut copy = movement(name, *bits, source);
                 copy.guard.clone_from(&instruction.guard);
