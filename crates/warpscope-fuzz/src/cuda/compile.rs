@@ -42,7 +42,8 @@ impl Program {
         let mut launch = Launch::new(KERNEL);
         launch.geometry = Geometry::linear(1, self.threads as u32);
         let table = (0..TABLE_LENGTH).flat_map(|index| table_entry(index).to_le_bytes());
-        let output_bytes = self.laid_out(&vec![Vec::new(); self.outputs.len()]);
+        let slots = self.outputs.len() + self.global_variables().len();
+        let output_bytes = self.laid_out(&vec![Vec::new(); slots]);
         launch.push_buffer(Buffer::new(Direction::In, self.input_bytes()));
         launch.push_buffer(Buffer::new(Direction::In, table.collect()));
         launch.push_buffer(Buffer::new(Direction::Out, output_bytes));

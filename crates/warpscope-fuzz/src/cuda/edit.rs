@@ -1,7 +1,8 @@
 //! Smaller versions of a program, from coarse to fine. Not all of them are defined.
 
-use super::tree::{Expression, Place, Program, Shape, Statement, walk_blocks};
-use super::value::{INT, Type, UINT, Value};
+use super::tree::{Expression, Home, Place, Program, Shape, Statement};
+use super::value::{INT, UINT, Value};
+use super::walk::walk_blocks;
 
 impl Program {
     /// What must fall with every step.
@@ -51,14 +52,10 @@ impl Program {
         for variable in
             (0..self.variables.len()).filter(|&it| self.variables[it].shape != Shape::Counter)
         {
-            for (cell, declared) in self.variables[variable].cells.iter().enumerate() {
-                let loadable =
-                    if declared.ty.is_narrow_float() { Type::Float } else { declared.ty };
-                let row = threads.iter().map(|thread| thread.cells[variable][cell].cast(loadable));
-                program.inputs.push(row.collect::<Option<_>>()?);
-                let input = Expression::Input { slot: program.inputs.len() - 1, is_own: true };
+            for cell in 0..self.variables[variable].cells.len() {
+                program.inputs.push(threads.iter().map(|it| it.cells[variable][cell]).collect());
                 program.variables[variable].cells[cell].initial =
-                    program.converted(input, declared.ty);
+                    Expression::Input { slot: program.inputs.len() - 1, is_own: true, piece: None };
             }
         }
         Some(program)
@@ -75,7 +72,7 @@ impl Program {
             });
             let mut shared = vec![false; self.inputs.len()];
             program.walk(&mut |expression| {
-                if let Expression::Input { slot, is_own: false } = expression {
+                if let Expression::Input { slot, is_own: false, .. } = expression {
                     shared[*slot] = true;
                 }
             });
@@ -129,15 +126,9 @@ impl Program {
         for (number, block) in blocks.into_iter().enumerate() {
             for (index, mut statement) in block.into_iter().enumerate() {
                 edits.push(self.with_block(number, |block| drop(block.remove(index))));
-                let counter = if let Statement::For { counter, .. } = statement {
-                    Some(counter)
-                } else {
-                    None
-                };
+                let outer = statement.clone();
                 for inner in statement.blocks_mut() {
-                    if let Some(counter) = counter {
-                        first_trip(inner, counter);
-                    }
+                    self.detach(inner, &outer);
                     edits.push(self.with_block(number, |block| {
                         drop(block.splice(index..=index, inner.clone()))
                     }));
@@ -170,6 +161,11 @@ impl Program {
     pub(super) fn fine_edits(&self) -> Vec<Self> {
         let mut edits: Vec<_> =
             (0..self.threads).map(|thread| self.with_only_thread(thread)).collect();
+        edits.push(self.edited(|program| program.is_aligned = false));
+        edits.push(self.edited(|program| program.most_registers = None));
+        for variable in 0..self.variables.len() {
+            edits.push(self.edited(|program| program.variables[variable].home = Home::Thread));
+        }
         let mut expressions = Vec::new();
         self.clone().walk(&mut |expression| expressions.push(expression.clone()));
         for (number, expression) in expressions.iter().enumerate() {
@@ -178,18 +174,23 @@ impl Program {
         }
         edits
     }
-}
 
-/// Makes the body of a loop fit to stand alone.
-fn first_trip(body: &mut Vec<Statement>, counter: usize) {
-    walk_blocks(body, &mut |block| {
-        for expression in block.iter_mut().flat_map(Statement::expressions_mut) {
-            expression.walk(&mut |expression| {
-                if *expression == Expression::Read(Place::cell(counter, 0)) {
-                    *expression = Expression::number(INT, 0);
-                }
-            });
-        }
-        block.retain(|statement| !matches!(statement, Statement::BreakIf(_)));
-    });
+    /// Makes a block of `outer` fit to stand alone.
+    fn detach(&self, body: &mut Vec<Statement>, outer: &Statement) {
+        let counter = match outer {
+            Statement::For { counter, .. } => Some(Expression::Read(Place::cell(*counter, 0))),
+            Statement::Switch { .. } => None,
+            _ => return,
+        };
+        walk_blocks(body, &mut |block| {
+            for expression in block.iter_mut().flat_map(Statement::expressions_mut) {
+                expression.walk(&mut |expression| {
+                    if Some(&*expression) == counter.as_ref() {
+                        *expression = Expression::number(self.type_of(expression), 0);
+                    }
+                });
+            }
+            block.retain(|statement| !matches!(statement, Statement::JumpIf(..)));
+        });
+    }
 }

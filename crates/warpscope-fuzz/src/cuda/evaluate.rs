@@ -2,13 +2,13 @@
 
 use super::operator::{arithmetic, compare, shift, unary};
 use super::tree::{
-    Binary, Exchange, Expression, Part, Place, Program, SLOT_BYTES, Statement, TABLE_LENGTH,
-    WARP_THREADS, table_entry,
+    Binary, Expression, Home, Jump, Part, Piece, Place, Program, SLOT_BYTES, Statement,
+    TABLE_LENGTH, WARP_THREADS, table_entry,
 };
 use super::value::{BYTE, INT, Type, UINT, Value};
 
 /// More trips than this are no loop that the generator makes.
-const MOST_TRIPS: i128 = 4096;
+const MOST_TRIPS: u32 = 4096;
 
 /// One thread's variables.
 #[derive(Clone)]
@@ -17,11 +17,8 @@ pub(super) struct Thread {
     pub cells: Vec<Vec<Value>>,
 }
 
-#[derive(PartialEq)]
-enum Flow {
-    Next,
-    Break,
-}
+/// The jump that ended a statement, if one did.
+type Flow = Option<Jump>;
 
 impl Thread {
     fn index(&self, program: &Program, index: &Expression, length: usize) -> Option<usize> {
@@ -81,9 +78,13 @@ impl Thread {
             Expression::Constant(value) => *value,
             Expression::Thread => Value::wrapped(UINT, self.index as u128),
             Expression::Uniform => Value::wrapped(UINT, program.uniform.into()),
-            Expression::Input { slot, is_own } => {
-                program.inputs[*slot][if *is_own { self.index } else { 0 }]
+            Expression::Input { slot, is_own, piece } => {
+                let whole = program.inputs[*slot][if *is_own { self.index } else { 0 }];
+                piece.map_or(whole, |Piece { ty, index }| {
+                    Value::wrapped(ty, whole.bits >> (index * ty.bits()))
+                })
             }
+            Expression::Outlined(inner) => of(inner)?,
             Expression::Read(place) => self.read(program, place)?,
             Expression::Table(index) => {
                 Value::wrapped(UINT, table_entry(self.index(program, index, TABLE_LENGTH)?).into())
@@ -122,7 +123,7 @@ impl Thread {
                 let ty = left.ty.common(right.ty);
                 let (left, right) = (left.cast(ty)?, right.cast(ty)?);
                 match operator.gives_truth() {
-                    true => compare(operator, left, right).map(Value::truth),
+                    true => Some(Value::truth(compare(operator, left, right))),
                     false => arithmetic(operator, left, right),
                 }
             }
@@ -131,11 +132,11 @@ impl Thread {
 
     fn block(&mut self, program: &Program, statements: &[Statement]) -> Option<Flow> {
         for statement in statements {
-            if self.statement(program, statement)? == Flow::Break {
-                return Some(Flow::Break);
+            if let Some(jump) = self.statement(program, statement)? {
+                return Some(Some(jump));
             }
         }
-        Some(Flow::Next)
+        Some(None)
     }
 
     fn statement(&mut self, program: &Program, statement: &Statement) -> Option<Flow> {
@@ -148,23 +149,37 @@ impl Thread {
                 let holds = self.value(program, condition)?.is_true();
                 return self.block(program, if holds { then } else { otherwise });
             }
-            Statement::For { counter, trips, body, .. } => {
-                let trips = Some(self.value(program, trips)?.cast(INT)?.signed())
-                    .filter(|&it| it <= MOST_TRIPS)?;
-                for trip in 0..trips {
-                    self.cells[*counter][0].bits = trip as u128;
-                    if self.block(program, body)? == Flow::Break {
+            Statement::For { counter, end, step, body, .. } => {
+                let end = self.value(program, end)?.cast(INT)?.signed();
+                let end = u32::try_from(end).ok().filter(|&end| end <= MOST_TRIPS)?;
+                let counts: Vec<_> = match usize::try_from(*step) {
+                    Ok(step) => (0..end).step_by(step).collect(),
+                    Err(_) => (1..=end).rev().collect(),
+                };
+                for count in counts {
+                    self.cells[*counter][0].bits = count.into();
+                    if self.block(program, body)? == Some(Jump::Break) {
                         break;
                     }
                 }
             }
-            Statement::BreakIf(condition) if self.value(program, condition)?.is_true() => {
-                return Some(Flow::Break);
+            Statement::Switch { selector, arms } => {
+                let first = self.index(program, selector, arms.len()).unwrap_or(arms.len() - 1);
+                self.value(program, selector)?;
+                for arm in &arms[first..] {
+                    match self.block(program, &arm.body)? {
+                        Some(Jump::Continue) => return Some(Some(Jump::Continue)),
+                        None if arm.falls_through => {}
+                        _ => break,
+                    }
+                }
             }
-            Statement::BreakIf(_) => {}
+            Statement::JumpIf(jump, condition) => {
+                return Some(self.value(program, condition)?.is_true().then_some(*jump));
+            }
             Statement::Exchange { .. } => return None,
         }
-        Some(Flow::Next)
+        Some(None)
     }
 }
 
@@ -199,38 +214,39 @@ impl Program {
     pub(super) fn step(&self, threads: &mut [Thread], statement: &Statement) -> Option<()> {
         let Statement::Exchange { to, how, value } = statement else {
             return threads.iter_mut().try_for_each(|it| {
-                it.statement(self, statement).filter(|it| *it == Flow::Next).map(drop)
+                it.statement(self, statement).filter(Option::is_none).map(drop)
             });
         };
-        let words = threads.iter().map(|thread| Some(thread.value(self, value)?.cast(UINT)?.bits));
-        let words =
-            words.collect::<Option<Vec<_>>>().filter(|words| words.len() == WARP_THREADS)?;
+        let word = |thread: &Thread| Some(thread.value(self, value)?.cast(UINT)?.bits as u32);
+        let words = threads.iter().map(word).collect::<Option<Vec<_>>>();
+        let words = words.filter(|words| words.len() == WARP_THREADS)?;
         for thread in threads {
-            let received = match how {
-                Exchange::Shuffle(bits) | Exchange::Shared(bits) => words[thread.index ^ bits],
-                Exchange::Ballot => {
-                    (0..).zip(&words).map(|(lane, &word)| u128::from(word != 0) << lane).sum()
-                }
-                Exchange::Any => words.iter().any(|&word| word != 0).into(),
-                Exchange::Sum => words.iter().sum(),
-                Exchange::Least => *words.iter().min()?,
-            };
-            thread.write(self, to, Value::wrapped(UINT, received))?;
+            let received = how.received(&words, thread.index);
+            thread.write(self, to, Value::wrapped(UINT, received.into()))?;
         }
         Some(())
     }
 
-    /// The output buffer as the kernel must leave it.
+    /// The output buffer as the kernel must leave it. The bits of a NaN are open.
     pub fn expected(&self) -> Option<Vec<u8>> {
         let mut threads = self.start()?;
         for statement in &self.body {
             self.step(&mut threads, statement)?;
         }
-        let rows = self
-            .outputs
-            .iter()
-            .map(|place| threads.iter().map(|it| it.read(self, place)).collect());
-        Some(self.laid_out(&rows.collect::<Option<Vec<_>>>()?))
+        let mut rows: Vec<Vec<_>> = Vec::new();
+        for place in &self.outputs {
+            rows.push(threads.iter().map(|it| it.read(self, place)).collect::<Option<_>>()?);
+        }
+        for variable in self.global_variables() {
+            rows.push(threads.iter().flat_map(|it| it.cells[variable].clone()).collect());
+        }
+        (!rows.iter().flatten().any(|value| value.is_nan())).then(|| self.laid_out(&rows))
+    }
+
+    /// In the order of their slots.
+    pub(super) fn global_variables(&self) -> Vec<usize> {
+        let used = self.used_variables().into_iter();
+        used.filter(|&variable| self.variables[variable].home == Home::Global).collect()
     }
 
     /// Each row is an array with an element for each thread, in a slot of its own.

@@ -3,11 +3,11 @@
 use warpscope_check::Random;
 
 use super::evaluate::Thread;
-use super::intrinsic::conversion;
+use super::intrinsic::{Intrinsic, conversion};
 use super::taste::{Taste, draw_value};
 use super::tree::Binary::{self, *};
 use super::tree::{Expression, Part, Place, Program, Shape, Unary};
-use super::value::{INT, Type, Value};
+use super::value::{INT, Type};
 
 /// Draws of an operation before a plain operand takes its place.
 const TRIES: usize = 6;
@@ -24,6 +24,7 @@ pub(super) struct Builder {
     pub counters: Vec<usize>,
     /// The places written last, which later operands mostly read.
     pub recent: Vec<Place>,
+    pub last_read: Option<Place>,
 }
 
 impl Program {
@@ -53,35 +54,14 @@ impl Builder {
         self.random.pick(&integers)
     }
 
-    /// A 16-bit float is made from a small whole number, which either format holds.
-    fn constant(&mut self, ty: Type) -> Expression {
-        if ty.is_narrow_float() {
-            let number = Value::rounded(Type::Float, self.random.below(200) as f64 / 4.0 - 20.0);
-            return self.program.converted(Expression::Constant(number.expect("it is finite")), ty);
+    /// C++ has no literal of a 16-bit float, so one is converted from a `float`.
+    pub fn constant(&mut self, ty: Type) -> Expression {
+        let value = draw_value(&mut self.random, ty);
+        if !ty.is_narrow_float() {
+            return Expression::Constant(value);
         }
-        Expression::Constant(draw_value(&mut self.random, ty))
-    }
-
-    /// What a variable starts with.
-    pub fn first_value(&mut self, ty: Type) -> Expression {
-        let origins: Vec<_> =
-            self.taste.origins.into_iter().zip([None, Some(false), Some(true)]).collect();
-        let Some(&Some(is_own)) = self.random.weighted(&origins) else { return self.constant(ty) };
-        // A load of a narrower type is widened in ways of its own.
-        let loaded = match ty {
-            _ if ty.is_narrow_float() => Type::Signed(8),
-            _ if ty.is_integer() && self.random.percent(35) => self.integer_type(),
-            _ => ty,
-        };
-        let source = if ty.is_integer() && self.random.percent(15) {
-            if is_own { Expression::Thread } else { Expression::Uniform }
-        } else {
-            let row =
-                (0..self.program.threads).map(|_| draw_value(&mut self.random, loaded)).collect();
-            self.program.inputs.push(row);
-            Expression::Input { slot: self.program.inputs.len() - 1, is_own }
-        };
-        self.program.converted(source, ty)
+        let number = value.cast(Type::Float).expect("a float holds it");
+        self.program.converted(Expression::Constant(number), ty)
     }
 
     /// An index below a power of two.
@@ -119,13 +99,23 @@ impl Builder {
             let ty = self.random.pick(&self.taste.types);
             return self.constant(ty);
         }
-        Expression::Read(match &self.recent[self.recent.len().saturating_sub(3)..] {
+        let mut place = self.source(depth);
+        // The front end folds most operations whose two operands are the same.
+        if self.last_read.as_ref() == Some(&place) {
+            place = self.place(depth.min(1));
+        }
+        self.last_read = Some(place.clone());
+        Expression::Read(place)
+    }
+
+    fn source(&mut self, depth: u32) -> Place {
+        match &self.recent[self.recent.len().saturating_sub(3)..] {
             _ if !self.counters.is_empty() && self.random.percent(15) => {
                 Place::cell(self.random.pick(&self.counters), 0)
             }
             latest @ [_, ..] if self.random.percent(50) => self.random.pick(latest),
             _ => self.place(depth.min(1)),
-        })
+        }
     }
 
     /// Of any type.
@@ -143,7 +133,7 @@ impl Builder {
 
     pub fn typed(&mut self, ty: Type, depth: u32) -> Expression {
         for _ in 0..TRIES {
-            let drawn = self.expression(depth);
+            let drawn = self.preferring(ty, depth);
             let converted = self.program.converted(drawn, ty);
             if self.is_defined(&converted) {
                 return converted;
@@ -197,23 +187,23 @@ impl Builder {
     }
 
     fn operation(&mut self, depth: u32) -> Expression {
-        match self.random.below(20) {
-            0..=7 => self.arithmetic(depth),
-            8..=10 if !self.taste.intrinsics.is_empty() => {
+        match self.random.below(17) {
+            _ if self.random.percent(self.taste.call) && !self.taste.intrinsics.is_empty() => {
                 let intrinsic = self.random.pick(&self.taste.intrinsics);
-                Expression::Call(
-                    intrinsic,
-                    intrinsic.parameters.iter().map(|&ty| self.typed(ty, depth)).collect(),
-                )
+                self.call(intrinsic, depth)
             }
-            8..=12 => {
+            _ if self.random.percent(self.taste.outlined) => {
+                Expression::Outlined(self.expression(depth).into())
+            }
+            0..=6 => self.arithmetic(depth),
+            7 | 8 => {
                 let ty = self.random.pick(&self.taste.types);
                 self.typed(ty, depth + 1)
             }
-            13 => Expression::Unary(Unary::Negate, self.plain(depth).into()),
-            14 => Expression::Unary(Unary::Complement, self.integer(depth).into()),
-            15 => self.condition(depth),
-            16 => Expression::Select(Box::new([
+            9 | 10 => Expression::Unary(Unary::Negate, self.plain(depth).into()),
+            11 => Expression::Unary(Unary::Complement, self.integer(depth).into()),
+            12 => self.condition(depth),
+            13 => Expression::Select(Box::new([
                 self.condition(depth),
                 self.plain(depth),
                 self.plain(depth),
@@ -222,12 +212,39 @@ impl Builder {
         }
     }
 
+    fn call(&mut self, intrinsic: &'static Intrinsic, depth: u32) -> Expression {
+        let arguments = intrinsic.parameters.iter().map(|&ty| self.typed(ty, depth)).collect();
+        Expression::Call(intrinsic, arguments)
+    }
+
+    /// A float or a pair is mostly made in its own type, so that its operations form chains.
+    fn preferring(&mut self, ty: Type, depth: u32) -> Expression {
+        if ty.is_integer() || self.random.percent(25) {
+            return self.expression(depth);
+        }
+        let makers: Vec<_> =
+            self.taste.intrinsics.iter().copied().filter(|it| it.result == ty).collect();
+        if depth > 0 && !makers.is_empty() && self.random.percent(60) {
+            let intrinsic = self.random.pick(&makers);
+            return self.call(intrinsic, depth - 1);
+        }
+        let mut drawn = self.expression(depth);
+        for _ in 1..TRIES {
+            if self.program.type_of(&drawn) != ty {
+                drawn = self.expression(depth.min(1));
+            }
+        }
+        drawn
+    }
+
     fn arithmetic(&mut self, depth: u32) -> Expression {
         let left = self.plain(depth);
         let ty = self.program.type_of(&left);
         if !ty.is_integer() {
-            return left
-                .binary(self.random.pick(&[Add, Subtract, Multiply]), self.typed(ty, depth));
+            return left.binary(
+                self.random.pick(&[Add, Add, Subtract, Subtract, Multiply, Multiply, Divide]),
+                self.typed(ty, depth),
+            );
         }
         let operator = self.random.pick(&self.taste.operators);
         let right = match operator {

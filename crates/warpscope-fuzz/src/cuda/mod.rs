@@ -3,7 +3,9 @@
 
 mod compile;
 mod edit;
+mod elementwise;
 mod evaluate;
+mod exchange;
 mod expression;
 mod idiom;
 mod intrinsic;
@@ -15,6 +17,8 @@ mod statement;
 mod taste;
 mod tree;
 mod value;
+mod variable;
+mod walk;
 
 pub use compile::{Compiled, FrontEnd};
 pub(crate) use reduce::reduce;

@@ -3,20 +3,23 @@
 use super::tree::{Binary, Unary};
 use super::value::{Type, Value};
 
-pub(super) fn compare(operator: Binary, left: Value, right: Value) -> Option<bool> {
+pub(super) fn compare(operator: Binary, left: Value, right: Value) -> bool {
     let order = match left.ty {
         Type::Signed(_) => left.signed().cmp(&right.signed()),
         Type::Unsigned(_) => left.bits.cmp(&right.bits),
-        _ => left.float().partial_cmp(&right.float())?,
+        _ => match left.float().partial_cmp(&right.float()) {
+            Some(order) => order,
+            None => return operator == Binary::NotEqual,
+        },
     };
-    Some(match operator {
+    match operator {
         Binary::Less => order.is_lt(),
         Binary::LessOrEqual => order.is_le(),
         Binary::Greater => order.is_gt(),
         Binary::GreaterOrEqual => order.is_ge(),
         Binary::Equal => order.is_eq(),
         _ => order.is_ne(),
-    })
+    }
 }
 
 pub(super) fn shift(operator: Binary, value: Value, count: i128) -> Option<Value> {
@@ -46,6 +49,8 @@ pub(super) fn arithmetic(operator: Binary, left: Value, right: Value) -> Option<
                     product.float().abs() < f64::from(f32::MIN_POSITIVE) && a != 0.0 && b != 0.0;
                 !is_tiny && a.mul_add(b, -product.float()) == 0.0
             }),
+            // Fast maths makes the division of floats approximate.
+            Binary::Divide if ty == Type::Double => Value::rounded(ty, a / b),
             _ => None,
         };
     }

@@ -1,11 +1,10 @@
 //! A program as C++.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::tree::{
-    Binary, Exchange, Expression, Part, Place, Program, SLOT_BYTES, Shape, Statement, Unary,
-    Variable, walk_blocks,
+    Arm, Binary, Expression, Home, Jump, Part, Piece, Place, Program, SLOT_BYTES, Shape, Statement,
+    Unary, Variable,
 };
 use super::value::{INT, Type, UINT, Value};
 
@@ -25,6 +24,8 @@ pub(super) fn type_name(ty: Type) -> &'static str {
         Type::Unsigned(_) => "unsigned __int128",
         Type::Half => "__half",
         Type::Bfloat => "__nv_bfloat16",
+        Type::Half2 => "__half2",
+        Type::Bfloat2 => "__nv_bfloat162",
         Type::Float => "float",
         Type::Double => "double",
     }
@@ -42,6 +43,10 @@ fn literal(value: Value) -> String {
     let Value { ty, bits } = value;
     let digits = |bits: u128| if bits < 1000 { bits.to_string() } else { format!("{bits:#x}") };
     match ty {
+        _ if value.is_nan() => format!("({})NAN", type_name(ty)),
+        Type::Float | Type::Double if value.float().is_infinite() => {
+            format!("{}({})INFINITY", if value.float() < 0.0 { "-" } else { "" }, type_name(ty))
+        }
         Type::Float => format!("{:?}f", value.float() as f32),
         Type::Double => format!("{:?}", value.float()),
         INT if value.signed() > i32::MIN.into() => {
@@ -104,13 +109,20 @@ impl Printer<'_> {
             Expression::Constant(value) => literal(*value),
             Expression::Thread => "threadIdx.x".into(),
             Expression::Uniform => "n".into(),
-            Expression::Input { slot, is_own } => {
+            Expression::Input { slot, is_own, piece } => {
+                let index = match (*piece, is_own) {
+                    (Some(Piece { ty, index }), true) => {
+                        let length = self.program.inputs[*slot][0].ty.bits() / ty.bits();
+                        format!("{length} * threadIdx.x + {index}")
+                    }
+                    (None, true) => "threadIdx.x".into(),
+                    (piece, false) => piece.map_or(0, |piece| piece.index).to_string(),
+                };
                 let ty = format!("const {}", type_name(self.program.type_of(expression)));
-                format!(
-                    "{}[{}]",
-                    self.slot("in", &ty, *slot),
-                    if *is_own { "threadIdx.x" } else { "0" }
-                )
+                format!("{}[{index}]", self.slot("in", &ty, *slot))
+            }
+            Expression::Outlined(inner) => {
+                format!("([=]() __attribute__((noinline)) {{ return {}; }})()", self.whole(inner))
             }
             // A narrow unsigned bit-field would be promoted to int.
             Expression::Read(place @ Place { variable, part: Part::Cell(cell) })
@@ -151,7 +163,28 @@ impl Printer<'_> {
         }
     }
 
-    fn declare(&mut self, index: usize, Variable { shape, cells }: &Variable) {
+    /// An array in memory, of which each thread has a row.
+    fn declare_row(&mut self, index: usize, Variable { home, cells, .. }: &Variable) {
+        let (ty, length) = (type_name(cells[0].ty), cells.len());
+        let declaration = if *home == Home::Shared {
+            self.line(1, &format!("__shared__ __align__(16) {ty} rows{index}[32][{length}];"));
+            format!("auto &v{index} = rows{index}[threadIdx.x];")
+        } else {
+            let earlier = self.program.global_variables().partition_point(|&it| it < index);
+            let slot = self.program.outputs.len() + earlier;
+            let offset = slot * SLOT_BYTES * self.program.threads;
+            format!("auto &v{index} = (({ty} (*)[{length}])(out + {offset}))[threadIdx.x];")
+        };
+        self.line(1, &declaration);
+        for (at, cell) in cells.iter().enumerate() {
+            self.line(1, &format!("v{index}[{at}] = {};", self.whole(&cell.initial)));
+        }
+    }
+
+    fn declare(&mut self, index: usize, variable: &Variable) {
+        let Variable { shape, home: Home::Thread, cells } = variable else {
+            return self.declare_row(index, variable);
+        };
         let ty = type_name(cells[0].ty);
         let values = Vec::from_iter(cells.iter().map(|cell| self.whole(&cell.initial))).join(", ");
         let declaration = match shape {
@@ -174,24 +207,39 @@ impl Printer<'_> {
         self.line(1, &declaration);
     }
 
-    fn exchange(&mut self, to: &Place, how: Exchange, value: &Expression) {
-        let (to, value) = (self.place(to), self.whole(value));
-        let call = match how {
-            Exchange::Shuffle(bits) => format!("__shfl_xor_sync(~0u, {value}, {bits})"),
-            Exchange::Ballot => format!("__ballot_sync(~0u, {value})"),
-            Exchange::Any => format!("(unsigned)(__any_sync(~0u, {value}) != 0)"),
-            Exchange::Sum => format!("__reduce_add_sync(~0u, {value})"),
-            Exchange::Least => format!("__reduce_min_sync(~0u, {value})"),
-            Exchange::Shared(bits) => {
-                self.line(1, "{");
-                self.line(2, "__shared__ unsigned tile[32];");
-                self.line(2, &format!("tile[threadIdx.x] = {value};"));
-                self.line(2, "__syncthreads();");
-                self.line(2, &format!("{to} = tile[threadIdx.x ^ {bits}];"));
-                return self.line(1, "}");
+    fn scoped(&mut self, lines: &[String]) {
+        if let [only] = lines {
+            return self.line(1, only);
+        }
+        self.line(1, "{");
+        for line in lines {
+            self.line(2, line);
+        }
+        self.line(1, "}");
+    }
+
+    fn loop_head(&self, counter: usize, end: &Expression, step: i32) -> String {
+        let ty = type_name(self.program.variables[counter].cells[0].ty);
+        let (name, end) = (format!("v{counter}"), self.whole(end));
+        match step {
+            ..0 => format!("for ({ty} {name} = {end}; {name} > 0; {name}--) {{"),
+            _ => format!(
+                "for ({ty} {name} = 0, {name}_end = {end}; {name} < {name}_end; {name} += {step}) {{"
+            ),
+        }
+    }
+
+    fn switch(&mut self, depth: usize, selector: &Expression, arms: &[Arm]) {
+        self.line(depth, &format!("switch ({}) {{", self.whole(selector)));
+        for (index, arm) in arms.iter().enumerate() {
+            let is_last = index + 1 == arms.len();
+            self.line(depth, &if is_last { "default:;".into() } else { format!("case {index}:") });
+            self.block(depth + 1, &arm.body);
+            if !arm.falls_through && !is_last {
+                self.line(depth + 1, "break;");
             }
-        };
-        self.line(1, &format!("{to} = {call};"));
+        }
+        self.line(depth, "}");
     }
 
     fn block(&mut self, depth: usize, statements: &[Statement]) {
@@ -212,53 +260,38 @@ impl Printer<'_> {
                     }
                     self.line(depth, "}");
                 }
-                Statement::For { counter, trips, may_unroll, body } => {
+                Statement::For { counter, end, step, may_unroll, body } => {
                     if !may_unroll {
                         self.line(0, "#pragma unroll 1");
                     }
-                    let (name, trips) = (format!("v{counter}"), self.whole(trips));
-                    self.line(depth, &format!("for (int {name} = 0, {name}_end = {trips}; {name} < {name}_end; {name}++) {{"));
+                    self.line(depth, &self.loop_head(*counter, end, *step));
                     self.block(depth + 1, body);
                     self.line(depth, "}");
                 }
-                Statement::BreakIf(condition) => {
-                    self.line(depth, &format!("if ({}) break;", self.whole(condition)))
+                Statement::Switch { selector, arms } => self.switch(depth, selector, arms),
+                Statement::JumpIf(jump, condition) => {
+                    let word = if *jump == Jump::Break { "break" } else { "continue" };
+                    self.line(depth, &format!("if ({}) {word};", self.whole(condition)))
                 }
-                Statement::Exchange { to, how, value } => self.exchange(to, *how, value),
+                Statement::Exchange { to, how, value } => {
+                    self.scoped(&how.lines(&self.place(to), &self.whole(value)))
+                }
             }
         }
     }
 }
 
 impl Program {
-    /// The variables that any statement or output names.
-    pub(super) fn used_variables(&self) -> BTreeSet<usize> {
-        let mut used: BTreeSet<_> = self.outputs.iter().map(|place| place.variable).collect();
-        let mut copy = self.clone();
-        copy.walk(&mut |expression| {
-            if let Expression::Read(place) = expression {
-                used.insert(place.variable);
-            }
-        });
-        walk_blocks(&mut copy.body, &mut |block| {
-            for statement in block {
-                match statement {
-                    Statement::Assign(to, _) | Statement::Exchange { to, .. } => {
-                        used.extend([to.variable])
-                    }
-                    Statement::Copy { to, from } => used.extend([*to, *from]),
-                    _ => {}
-                }
-            }
-        });
-        used
-    }
-
     /// A kernel that takes the inputs, the table, the outputs and a number.
     pub(super) fn kernel(&self, name: &str) -> String {
         let mut printer = Printer { program: self, text: String::new() };
         let parameters = "const char *__restrict__ in, const unsigned *__restrict__ table, char *out, unsigned n";
-        printer.line(0, &format!("extern \"C\" __global__ void {name}({parameters}) {{"));
+        let limit = self.most_registers.map(|it| format!("__maxnreg__({it}) ")).unwrap_or_default();
+        printer.line(0, &format!("extern \"C\" __global__ void {limit}{name}({parameters}) {{"));
+        if self.is_aligned {
+            printer.line(1, "in = (const char *)__builtin_assume_aligned(in, 16);");
+            printer.line(1, "out = (char *)__builtin_assume_aligned(out, 16);");
+        }
         for index in self.used_variables() {
             printer.declare(index, &self.variables[index]);
         }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::compile::KERNEL;
 use super::print::{includes, symbol};
-use super::tree::{Expression, Part, Place, Program, Statement, TABLE_LENGTH, walk_blocks};
+use super::tree::{Expression, Part, Place, Program, Statement, TABLE_LENGTH};
+use super::walk::walk_blocks;
 
 const BYTES_PER_LINE: usize = 64;
 
@@ -79,6 +80,7 @@ pub(crate) fn features(program: &Program) -> BTreeSet<String> {
             ),
             Expression::Unary(..) => Some("unary"),
             Expression::Select(_) => Some("compare"),
+            Expression::Outlined(_) => Some("call"),
             Expression::Table(_) => Some("table"),
             Expression::Call(intrinsic, _) => intrinsic.name.rsplit("__").next(),
             Expression::Read(Place { part: Part::Byte(_), .. }) => Some("bytes"),
@@ -91,6 +93,7 @@ pub(crate) fn features(program: &Program) -> BTreeSet<String> {
             Statement::Copy { .. } | Statement::Assign(Place { part: Part::Byte(_), .. }, _) => {
                 Some("bytes")
             }
+            Statement::Switch { .. } => Some("switch"),
             Statement::Exchange { .. } => Some("warp"),
             _ => None,
         }));

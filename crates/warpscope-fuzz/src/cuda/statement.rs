@@ -1,27 +1,36 @@
-//! Draws variables and statements, and runs each statement at once to see that it is defined.
+//! Draws statements, and runs each at once to see that it is defined.
 
 use warpscope_check::Random;
 
+use super::evaluate::Thread;
+use super::exchange::Exchange;
 use super::expression::Builder;
 use super::taste::Taste;
 use super::tree::{
-    Binary, Cell, Exchange, Expression, Part, Place, Program, Shape as Form, Statement, Variable,
-    WARP_THREADS,
+    Arm, Binary, Cell, Expression, Home, Jump, Part, Place, Program, Shape as Form, Statement,
+    Variable, WARP_THREADS,
 };
-use super::value::{INT, Type, UINT};
+use super::value::{INT, Type, UINT, Value};
 use crate::generate::Shape;
 
 /// Draws of a statement before it is left out.
 const TRIES: usize = 8;
 const DEEPEST_NESTING: usize = 2;
 const MOST_TRIPS: u32 = 64;
+/// In percent: the programs that are this many times as large, to run short of registers.
+const LARGE_SHARE: u32 = 2;
+const LARGE_SCALE: u32 = 6;
 
 /// Of the shape, the numbers of blocks, working registers and loop trips apply.
 pub fn generate(seed: u64, shape: &Shape) -> Program {
     let mut random = Random::new(seed);
     let taste = Taste::draw(&mut random);
+    let is_large = random.percent(LARGE_SHARE);
+    let scale = if is_large { LARGE_SCALE } else { 1 };
     let program = Program {
         is_fast_math: taste.types.contains(&Type::Float) && random.percent(50),
+        is_aligned: random.percent(50),
+        most_registers: is_large.then(|| random.pick(&[24, 32, 64])),
         threads: WARP_THREADS,
         inputs: Vec::new(),
         uniform: random.integer(32) as u32,
@@ -36,59 +45,29 @@ pub fn generate(seed: u64, shape: &Shape) -> Program {
         threads: Vec::new(),
         counters: Vec::new(),
         recent: Vec::new(),
+        last_read: None,
     };
-    for _ in 0..shape.working_registers {
+    for _ in 0..(shape.working_registers * 3).div_ceil(2) * scale {
         let variable = builder.variable();
         builder.program.variables.push(variable);
     }
     for _ in 0..DEEPEST_NESTING {
-        let cells = vec![Cell { ty: INT, width: None, initial: Expression::number(INT, 0) }];
-        builder.program.variables.push(Variable { shape: Form::Counter, cells });
+        let counter = builder.counter();
+        builder.program.variables.push(counter);
     }
     builder.threads = builder.program.start().expect("first values are defined");
-    for _ in 0..builder.random.between(shape.min_blocks, shape.max_blocks) + 2 {
+    if !builder.is_storable(&builder.threads) {
+        for variable in &mut builder.program.variables {
+            variable.home = Home::Thread;
+        }
+    }
+    for _ in 0..(builder.random.between(shape.min_blocks, shape.max_blocks) + 2) * scale {
         builder.add_statement(shape.max_loop_trips.min(MOST_TRIPS));
     }
     builder.finish()
 }
 
 impl Builder {
-    fn cell(&mut self, ty: Type, width: Option<u32>) -> Cell {
-        Cell { ty, width, initial: self.first_value(ty) }
-    }
-
-    fn variable(&mut self) -> Variable {
-        let (shape, ty, length) = match self.random.below(12) {
-            0 | 1 => (Form::Array, self.integer_type(), self.random.pick(&[2, 4])),
-            2 => {
-                let (bits, length) =
-                    self.random.pick(&[(8, 4), (16, 2), (16, 2), (16, 4), (32, 2)]);
-                (
-                    Form::Vector,
-                    self.random.pick(&[Type::Signed(bits), Type::Unsigned(bits)]),
-                    length,
-                )
-            }
-            3 => {
-                return Variable {
-                    shape: Form::Struct,
-                    cells: (0..3).map(|_| self.member()).collect(),
-                };
-            }
-            _ => (Form::Scalar, self.random.pick(&self.taste.types), 1),
-        };
-        Variable { shape, cells: (0..length).map(|_| self.cell(ty, None)).collect() }
-    }
-
-    fn member(&mut self) -> Cell {
-        if self.random.percent(50) {
-            let (ty, width) = (self.random.pick(&[INT, UINT]), self.random.between(2, 17));
-            return self.cell(ty, Some(width));
-        }
-        let ty = self.integer_type();
-        self.cell(ty, None)
-    }
-
     fn add_statement(&mut self, most_trips: u32) {
         for _ in 0..TRIES {
             let recent = self.recent.clone();
@@ -97,7 +76,7 @@ impl Builder {
                 false => self.statement(0, most_trips),
             };
             let mut threads = self.threads.clone();
-            if self.program.step(&mut threads, &statement).is_some() {
+            if self.program.step(&mut threads, &statement).is_some() && self.is_storable(&threads) {
                 self.threads = threads;
                 return self.program.body.push(statement);
             }
@@ -105,22 +84,19 @@ impl Builder {
         }
     }
 
+    /// An array in the output buffer is an output, which a NaN cannot be.
+    fn is_storable(&self, threads: &[Thread]) -> bool {
+        let variables = self.program.variables.iter().enumerate();
+        let mut global = variables.filter(|(_, variable)| variable.home == Home::Global);
+        !global
+            .any(|(index, _)| threads.iter().flat_map(|it| &it.cells[index]).any(|it| it.is_nan()))
+    }
+
     fn exchange(&mut self) -> Statement {
-        let bits = self.random.between(1, WARP_THREADS as u32 - 1) as usize;
-        let how = self.random.pick(&[
-            Exchange::Shuffle(bits),
-            Exchange::Shared(bits),
-            Exchange::Ballot,
-            Exchange::Any,
-            Exchange::Sum,
-            Exchange::Least,
-        ]);
-        let value = match how {
-            Exchange::Ballot | Exchange::Any => self.condition(1),
-            _ => self.integer(1),
-        };
+        let how = Exchange::draw(&mut self.random);
+        let value = if how.takes_truth() { self.condition(1) } else { self.integer(1) };
         let value = self.program.converted(value, UINT);
-        let to = self.place(0);
+        let to = self.fresh_place(0);
         match self.program.type_at(&to).is_narrow_float() {
             true => self.assignment(),
             false => Statement::Exchange { to, how, value },
@@ -132,7 +108,7 @@ impl Builder {
     }
 
     fn statement(&mut self, nesting: usize, most_trips: u32) -> Statement {
-        match self.random.below(20) {
+        match self.random.below(24) {
             0..=2 if nesting < DEEPEST_NESTING => Statement::If {
                 condition: self.condition(1),
                 then: self.block(nesting, most_trips),
@@ -143,28 +119,63 @@ impl Builder {
                 },
             },
             3..=5 if nesting < DEEPEST_NESTING => self.counted_loop(nesting, most_trips),
-            6 if !self.counters.is_empty() => Statement::BreakIf(self.condition(1)),
-            7 | 8 => self.copy().unwrap_or_else(|| self.assignment()),
+            6 | 7 if !self.counters.is_empty() => Statement::JumpIf(
+                self.random.pick(&[Jump::Break, Jump::Continue]),
+                self.condition(1),
+            ),
+            8 | 9 => self.copy().unwrap_or_else(|| self.assignment()),
+            10 if nesting == 0 || nesting < DEEPEST_NESTING && self.random.percent(50) => {
+                self.switch()
+            }
+            11..=13 if nesting < DEEPEST_NESTING => {
+                self.elementwise().unwrap_or_else(|| self.assignment())
+            }
             _ => self.assignment(),
         }
     }
 
+    fn switch(&mut self) -> Statement {
+        let count = self.random.pick(&[3, 4, 8]);
+        let mask = Expression::number(INT, u128::next_power_of_two(count) - 1);
+        let selector = self.integer(1).binary(Binary::And, mask);
+        let selector = self.program.converted(selector, INT);
+        // With one place and constants, it becomes a table.
+        let place = self.fresh_place(0);
+        let is_table = self.random.percent(30);
+        let arm = |_| Arm {
+            body: vec![match is_table {
+                true => {
+                    Statement::Assign(place.clone(), self.constant(self.program.type_at(&place)))
+                }
+                false => self.assignment_to(place.clone(), 1),
+            }],
+            falls_through: self.random.percent(20),
+        };
+        Statement::Switch { selector, arms: (0..count).map(arm).collect() }
+    }
+
+    /// The counter of the next loop inward.
+    pub(super) fn next_counter(&self) -> usize {
+        self.program.variables.len() - DEEPEST_NESTING + self.counters.len()
+    }
+
     fn counted_loop(&mut self, nesting: usize, most_trips: u32) -> Statement {
-        let trips = match self.random.percent(45) {
-            true => Expression::number(INT, self.random.between(0, most_trips).into()),
+        let step = self.random.pick(&[1, 1, 1, 1, -1, -1, 2, 3]);
+        let most = most_trips * i32::unsigned_abs(step);
+        let end = match self.random.percent(45) {
+            true => Expression::number(INT, self.random.between(0, most).into()),
             false => {
-                let mask = (most_trips + 1).next_power_of_two() / 2;
-                let source = self
-                    .integer(1)
-                    .binary(Binary::And, Expression::number(INT, mask.saturating_sub(1).into()));
+                let mask = ((most + 1).next_power_of_two() / 2).saturating_sub(1);
+                let source =
+                    self.integer(1).binary(Binary::And, Expression::number(INT, mask.into()));
                 self.program.converted(source, INT)
             }
         };
-        let counter = self.program.variables.len() - DEEPEST_NESTING + self.counters.len();
+        let counter = self.next_counter();
         self.counters.push(counter);
         let body = self.block(nesting, most_trips);
         self.counters.pop();
-        Statement::For { counter, trips, may_unroll: self.random.percent(70), body }
+        Statement::For { counter, end, step, may_unroll: self.random.percent(70), body }
     }
 
     /// Gives the bytes of one variable to another of the same size.
@@ -172,7 +183,8 @@ impl Builder {
         let sizes: Vec<_> = self.program.variables.iter().map(Variable::plain_bytes).collect();
         let pairs = (0..sizes.len()).flat_map(|to| (0..sizes.len()).map(move |from| (to, from)));
         let fit = |&(to, from): &(usize, usize)| {
-            to != from && sizes[to].is_some() && sizes[to] == sizes[from]
+            let is_fresh = self.recent.iter().all(|place| place.variable != to);
+            is_fresh && to != from && sizes[to].is_some() && sizes[to] == sizes[from]
         };
         let pairs: Vec<_> = pairs.filter(fit).collect();
         let (to, from) = (!pairs.is_empty()).then(|| self.random.pick(&pairs))?;
@@ -181,13 +193,34 @@ impl Builder {
         Some(Statement::Copy { to, from })
     }
 
+    /// One that has not been written lately, if that can be had, so that earlier work stays alive.
+    pub(super) fn fresh_place(&mut self, depth: u32) -> Place {
+        let mut place = self.place(depth);
+        for _ in 1..TRIES / 2 {
+            if self.recent.contains(&place) {
+                place = self.place(depth);
+            }
+        }
+        place
+    }
+
     fn assignment(&mut self) -> Statement {
-        let place = self.place(1);
-        let ty = self.program.type_at(&place);
+        let place = self.fresh_place(1);
         let depth = self.random.pick(&[1, 2, 2, 3]);
-        let mut value = self.typed(ty, depth);
+        self.assignment_to(place, depth)
+    }
+
+    pub(super) fn assignment_to(&mut self, place: Place, depth: u32) -> Statement {
+        let value = self.typed(self.program.type_at(&place), depth);
+        self.assignment_of(place, value)
+    }
+
+    /// `value` has the type of the place.
+    pub(super) fn assignment_of(&mut self, place: Place, mut value: Expression) -> Statement {
+        let ty = self.program.type_at(&place);
         // Adding to the old value keeps earlier work alive, and makes recurrences in loops.
-        if ty.is_integer() && self.random.percent(40) {
+        let chance = if self.recent.contains(&place) { 80 } else { 25 };
+        if ty.is_integer() && self.random.percent(chance) {
             let wide = ty.promoted().unsigned();
             let old = self.program.converted(Expression::Read(place.clone()), wide);
             let operator = self.random.pick(&[Binary::Add, Binary::Subtract, Binary::Xor]);
@@ -200,21 +233,27 @@ impl Builder {
         Statement::Assign(place, value)
     }
 
-    /// Stores every cell that has come to differ from its first value in any thread.
+    /// Stores every cell that has come to differ from its first value in any thread, and is no NaN.
     fn finish(mut self) -> Program {
         let start = self.program.start().expect("first values are defined");
         for (variable, declared) in self.program.variables.iter().enumerate() {
             for cell in (0..declared.cells.len()).filter(|_| declared.shape != Form::Counter) {
-                let mut threads = start.iter().zip(&self.threads);
-                if threads.any(|(before, after)| {
-                    before.cells[variable][cell] != after.cells[variable][cell]
-                }) {
+                let of = |thread: &Thread| thread.cells[variable][cell];
+                let has_changed = !start.iter().map(of).eq(self.threads.iter().map(of));
+                if has_changed && !self.threads.iter().map(of).any(Value::is_nan) {
                     self.program.outputs.push(Place::cell(variable, cell));
                 }
             }
         }
         if self.program.outputs.is_empty() {
-            self.program.outputs.push(Place::cell(0, 0));
+            let spare = self.program.variables.len();
+            let cells = vec![Cell { ty: UINT, width: None, initial: Expression::Thread }];
+            self.program.variables.push(Variable {
+                shape: Form::Scalar,
+                home: Home::Thread,
+                cells,
+            });
+            self.program.outputs.push(Place::cell(spare, 0));
         }
         self.program
     }

@@ -2,7 +2,7 @@
 
 use warpscope_check::Random;
 
-use super::intrinsic::{INTRINSICS, Intrinsic};
+use super::intrinsic::{FAMILIES, Intrinsic};
 use super::tree::Binary::{self, *};
 use super::value::{INT, Type, UINT, Value};
 
@@ -14,6 +14,11 @@ pub(super) struct Taste {
     pub intrinsics: Vec<&'static Intrinsic>,
     /// That an operand is a constant, in percent.
     pub constant: u32,
+    /// That an operation is a call of an intrinsic, or of a function that is not inlined.
+    pub call: u32,
+    pub outlined: u32,
+    /// That a variable is an array.
+    pub array: u32,
     /// Weights of a first value: a constant, the same in all threads, or the thread's own.
     pub origins: [u32; 3],
 }
@@ -26,10 +31,16 @@ impl Taste {
                 types.extend([Type::Signed(bits), Type::Unsigned(bits)]);
             }
         }
-        for (ty, chance) in
-            [(Type::Float, 35), (Type::Double, 12), (Type::Half, 12), (Type::Bfloat, 8)]
-        {
-            types.extend(random.percent(chance).then_some(ty));
+        for (floats, chance) in [
+            (&[Type::Float][..], 30),
+            (&[Type::Double], 12),
+            (&[Type::Half], 10),
+            (&[Type::Bfloat], 8),
+            (&[Type::Half, Type::Half2], 6),
+            (&[Type::Bfloat, Type::Bfloat2], 4),
+        ] {
+            // Twice, since the integers come in pairs.
+            types.extend(floats.repeat(if random.percent(chance) { 2 } else { 0 }));
         }
         let mut operators = vec![Add, Subtract];
         for (operator, chance) in [
@@ -44,32 +55,35 @@ impl Taste {
         ] {
             operators.extend(random.percent(chance).then_some(operator));
         }
-        let is_at_hand = |ty: &Type| {
-            ty.is_integer() && ty.bits() <= 32
-                || types.contains(ty)
-                || *ty == Type::Float && types.iter().any(|it| it.is_narrow_float())
-        };
-        let share = random.pick(&[0, 4, 8, 20]);
-        let mut is_used = |it: &&Intrinsic| {
-            let is_float = !it.parameters[0].is_integer() || !it.result.is_integer();
-            let chance = if is_float {
-                40
-            } else if it.name.starts_with("__") {
-                share
-            } else {
-                40
-            };
-            it.parameters.iter().all(is_at_hand) && is_at_hand(&it.result) && random.percent(chance)
-        };
-        let intrinsics = INTRINSICS.iter().filter(&mut is_used).collect();
         Self {
+            intrinsics: intrinsics(random, &types),
             types,
             operators,
-            intrinsics,
             constant: random.pick(&[15, 25, 40]),
+            call: random.pick(&[10, 20, 45]),
+            outlined: random.pick(&[0, 0, 0, 0, 0, 0, 0, 4]),
+            array: random.pick(&[0, 15, 15, 50]),
             origins: random.pick(&[[1, 1, 4], [0, 0, 1], [4, 1, 1], [1, 4, 1], [1, 0, 1]]),
         }
     }
+}
+
+/// A few of each family that the program uses, so that each meets the others often.
+fn intrinsics(random: &mut Random, types: &[Type]) -> Vec<&'static Intrinsic> {
+    let is_at_hand = |ty: &Type| {
+        ty.is_integer() && ty.bits() <= 32
+            || types.contains(ty)
+            || *ty == Type::Float && types.iter().any(|it| it.is_narrow_float())
+    };
+    let mut chosen = Vec::new();
+    for family in FAMILIES.iter() {
+        let fits = |it: &&Intrinsic| it.parameters.iter().all(is_at_hand) && is_at_hand(&it.result);
+        let fitting: Vec<_> = family.members.iter().filter(fits).collect();
+        if !fitting.is_empty() && random.percent(family.chance) {
+            chosen.extend((0..random.between(2, 6)).map(|_| random.pick(&fitting)));
+        }
+    }
+    chosen
 }
 
 pub(super) fn draw_value(random: &mut Random, ty: Type) -> Value {
@@ -78,15 +92,25 @@ pub(super) fn draw_value(random: &mut Random, ty: Type) -> Value {
         let high = if ty.bits() > 64 && random.percent(60) { random.integer(64) } else { 0 };
         return Value::wrapped(ty, u128::from(high) << 64 | low);
     }
+    if ty.lane() != ty {
+        let [low, high] = [(); 2].map(|()| draw_value(random, ty.lane()).bits);
+        return Value::wrapped(ty, high << 16 | low);
+    }
+    std::iter::repeat_with(|| draw_float(random, ty)).flatten().next().expect("it has no end")
+}
+
+/// `None` if the type does not hold the number that was drawn.
+fn draw_float(random: &mut Random, ty: Type) -> Option<Value> {
     let sign = random.pick(&[1.0, 1.0, -1.0]);
-    let number = match random.below(5) {
-        0 | 1 => random.below(9) as f64,
-        2 => random.below(64) as f64 / 4.0,
-        3 => 2f64.powi(random.between(0, 36) as i32 - 4),
+    let number = match random.below(100) {
+        0 => return Value::rounded(ty, sign * random.pick(&[f64::INFINITY, f64::NAN])),
+        1..=34 => random.below(9) as f64,
+        35..=59 => random.below(64) as f64 / 4.0,
+        60..=79 => 2f64.powi(random.pick(&[-4, -1, -1, 7, 8, 11, 15, 16, 23, 24, 31, 32, 53, 63])),
         _ => random.integer(32) as f64 / random.pick(&[1.0, 256.0, 65536.0, 3.0]),
     };
-    let value = Value::rounded(ty, sign * number).expect("these are finite");
+    let value = Value::normal(ty, sign * number)?;
     // The neighbours of a round number are where conversions go wrong.
-    let step = if number != 0.0 && random.percent(20) { random.pick(&[1, u128::MAX]) } else { 0 };
-    Value::wrapped(ty, value.bits.wrapping_add(step))
+    let step = if number != 0.0 && random.percent(25) { random.pick(&[1, u128::MAX]) } else { 0 };
+    Value::normal(ty, Value::wrapped(ty, value.bits.wrapping_add(step)).float())
 }

@@ -6,6 +6,9 @@ pub(super) enum Type {
     Unsigned(u32),
     Half,
     Bfloat,
+    /// Two of them. As a number, it is its low half.
+    Half2,
+    Bfloat2,
     Float,
     Double,
 }
@@ -34,7 +37,7 @@ impl Type {
         match self {
             Self::Signed(bits) | Self::Unsigned(bits) => bits,
             Self::Half | Self::Bfloat => 16,
-            Self::Float => 32,
+            Self::Float | Self::Half2 | Self::Bfloat2 => 32,
             Self::Double => 64,
         }
     }
@@ -60,6 +63,21 @@ impl Type {
         Self::Unsigned(self.bits())
     }
 
+    /// The type of a pair's halves. Any other is its own.
+    pub fn lane(self) -> Self {
+        match self {
+            Self::Half2 => Self::Half,
+            Self::Bfloat2 => Self::Bfloat,
+            other => other,
+        }
+    }
+
+    /// The nearest number that an integer of up to 64 bits holds.
+    pub fn clamp(self, number: i128) -> i128 {
+        let most = (1 << (self.bits() - u32::from(self.is_signed()))) - 1;
+        number.clamp(if self.is_signed() { !most } else { 0 }, most)
+    }
+
     /// After the integer promotions.
     pub fn promoted(self) -> Self {
         if self.is_integer() && self.bits() < 32 { INT } else { self }
@@ -72,7 +90,7 @@ impl Type {
     }
 
     fn narrow(self) -> Option<Narrow> {
-        match self {
+        match self.lane() {
             Self::Half => Some(Narrow { fraction_bits: 10, bias: 15 }),
             Self::Bfloat => Some(Narrow { fraction_bits: 7, bias: 127 }),
             _ => None,
@@ -95,14 +113,24 @@ impl Value {
         Some(Self::wrapped(ty, number as u128)).filter(|value| value.signed() == number)
     }
 
-    /// The nearest float. `None` if that is not finite, or is a subnormal of a 16-bit type.
+    /// The nearest float. `None` if that is a 16-bit one and neither zero nor normal.
     pub fn rounded(ty: Type, number: f64) -> Option<Self> {
         let bits = match ty.narrow() {
-            Some(narrow) => narrow.encode(number)?.into(),
+            Some(narrow) => u128::from(narrow.encode(number)?) * 0x1_0001,
             None if ty == Type::Float => (number as f32).to_bits().into(),
             None => number.to_bits().into(),
         };
-        Some(Self { ty, bits }).filter(|value| value.float().is_finite())
+        Some(Self::wrapped(ty, bits))
+    }
+
+    /// The nearest float, if the number is zero or well inside the type's normal range.
+    pub fn normal(ty: Type, number: f64) -> Option<Self> {
+        let is_tiny = ty == Type::Float && number != 0.0 && number.abs() < f32::MIN_POSITIVE.into();
+        Self::rounded(ty, number).filter(|value| value.float().is_finite() && !is_tiny)
+    }
+
+    pub fn is_nan(self) -> bool {
+        !self.ty.is_integer() && self.float().is_nan()
     }
 
     /// Of an integer, extended as its type says.
@@ -131,10 +159,13 @@ impl Value {
                 Some(Self::wrapped(to, self.signed() as u128))
             }
             (Type::Signed(_), Type::Float) => Self::rounded(to, (self.signed() as f32).into()),
-            (Type::Unsigned(_), Type::Float) => Self::rounded(to, (self.bits as f32).into()),
+            (Type::Unsigned(_), Type::Float) => Self::normal(to, (self.bits as f32).into()),
             (Type::Signed(_), _) => Self::rounded(to, self.signed() as f64),
             (Type::Unsigned(_), _) => Self::rounded(to, self.bits as f64),
             (_, to) if to.is_integer() => Self::whole(to, self.float().trunc()),
+            _ if self.float().is_finite() => {
+                Self::rounded(to, self.float()).filter(|value| value.float().is_finite())
+            }
             _ => Self::rounded(to, self.float()),
         }
     }
@@ -161,9 +192,11 @@ impl Narrow {
         let exponent = (number.abs().to_bits() >> 52) as i32 - 1023;
         let steps = (number.abs() / 2f64.powi(exponent - self.fraction_bits)).round_ties_even();
         // The leading one of `steps` adds one to the exponent, or two after a carry.
-        let magnitude = ((exponent + self.bias - 1) << self.fraction_bits) + steps as i32;
+        let magnitude =
+            ((exponent + self.bias - 1) << self.fraction_bits).saturating_add(steps as i32);
         let infinity = (2 * self.bias + 1) << self.fraction_bits;
-        (exponent > -self.bias && magnitude < infinity).then_some(sign | magnitude as u16)
+        (number.is_finite() && exponent > -self.bias && magnitude < infinity)
+            .then_some(sign | magnitude as u16)
     }
 
     /// Of zero or a normal value.
