@@ -88,7 +88,7 @@ def test_a_reduced_case_replays_and_survives_nvcc(tmp_path):
     assert [run["verdict"] for run in runs[1:]] == ["agree", "miscompile"]
 
 
-FINDINGS = sorted(path.parent for path in (ROOT / "findings").glob("*/finding.json"))
+FINDINGS = sorted(path.parent for path in (ROOT / "findings").rglob("finding.json"))
 
 
 def record_of(folder):

@@ -11,7 +11,7 @@ from conftest import NVCC, ROOT, WARPSCOPE, as_json, wait_until, warpscope
 
 PROGRAMS = ROOT / "tests" / "programs"
 LIBRARIES = NVCC.parent.parent / "lib"
-FINDINGS = sorted(path.parent for path in ROOT.glob("findings/*/reproduce.cu"))
+FINDINGS = sorted(path.parent for path in ROOT.glob("findings/**/reproduce.cu"))
 SM_90 = ["--nvcc", NVCC, "--arch", "sm_90"]
 ONE_LAUNCH = """#include <cstdio>
 __global__ void touch() {}

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use warpscope_cuda::version_order;
 use warpscope_files::{OutputFolder, stored};
 use warpscope_launch::{Launch, Stop, StopKind, Target};
 
@@ -22,6 +23,11 @@ pub(crate) const REPRODUCER: &str = "reproduce.cu";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finding {
+    /// Added by hand, to head the report in place of what warpscope can say of the fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
     pub signature: String,
     pub verdict: Verdict,
     /// How many programs of its campaign showed it.
@@ -147,6 +153,13 @@ impl Finding {
         Recipe { ptxas: self.ptxas.clone(), opt: self.opt, flags: self.flags.clone() }
     }
 
+    /// Adds the builds and the executors that were tried on the same case before, and not again.
+    pub(crate) fn keep_sightings(&mut self, earlier: &Self) {
+        self.seen_on.extend(&earlier.seen_on);
+        self.affected.extend_from_slice(&earlier.affected);
+        Affected::sort(&mut self.affected);
+    }
+
     /// Rewrites the record alone.
     pub fn update(&self, folder: &Path) -> Result<(), Error> {
         Ok(stored::save(&folder.join(RECORD), self)?)
@@ -159,6 +172,15 @@ impl Finding {
     ) -> Result<(), Error> {
         files.push((RECORD, stored::to_text(self)));
         Ok(folder.write(&files)?)
+    }
+}
+
+impl Affected {
+    /// Of two results for one build, the first is kept.
+    pub(crate) fn sort(results: &mut Vec<Self>) {
+        let key = |it: &Self| (version_order(&it.ptxas), it.arch, it.opt);
+        results.sort_by_key(key);
+        results.dedup_by_key(|it| key(it));
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use warpscope_cuda::{CompileFailure, Gpu};
-use warpscope_launch::Launch;
+use warpscope_launch::{BranchOrder, Launch};
 use warpscope_ptx::Module;
 use warpscope_sass::{Code, Decoder, Kernel};
 
@@ -173,6 +173,14 @@ impl Oracle {
             tried.push(Tried { outcome, judgement });
         }
         Ok(tried)
+    }
+
+    /// As [`Self::try_all`], with the lanes that take a branch running first.
+    pub(crate) fn try_in_other_order(&mut self, trials: &[Trial]) -> Result<Vec<Tried>, Error> {
+        self.settings.limits.branch_order = BranchOrder::TakenFirst;
+        let tried = self.try_all(trials);
+        self.settings.limits.branch_order = BranchOrder::default();
+        tried
     }
 
     /// The verdict on each case at each of the builds.

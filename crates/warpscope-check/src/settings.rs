@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use warpscope_cuda::{GpuDescription, Nvdisasm, Ptxas};
-use warpscope_launch::{Cancellation, Control, Progress, Target};
+use warpscope_launch::{BranchOrder, Cancellation, Control, Progress, Target};
 
 /// One way to compile.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +38,7 @@ pub struct Limits {
     /// Ends the tools and the executors early, with [`Error::Cancelled`](crate::Error::Cancelled).
     pub cancellation: Cancellation,
     pub progress: Progress,
+    pub(crate) branch_order: BranchOrder,
 }
 
 #[derive(Clone, Debug)]
@@ -87,6 +88,7 @@ impl Limits {
             step_limit: self.steps.unwrap_or(Control::DEFAULT_STEP_LIMIT),
             block_step_limit: self.steps.unwrap_or(Control::DEFAULT_BLOCK_STEP_LIMIT),
             traced_thread: None,
+            branch_order: self.branch_order,
             cancellation: self.cancellation.clone(),
             progress: self.progress.clone(),
         }

@@ -1,18 +1,13 @@
-//! From a failing case to a finding: confirm it, reduce it, name it and write it up.
+//! From a failing case to a finding: confirm it, reduce it and name it.
 
 use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
 use warpscope_cuda::Ptxas;
-use warpscope_files::OutputFolder;
 
 use crate::analysis::features;
-use crate::explain::{self, Explanation};
-use crate::finding::{
-    CPP_PROGRAM, CppOrigin, Finding, Generated, NOTES, PROGRAM, REDUCED, REPRODUCER, Stage,
-};
 use crate::reduce::{self, Candidate, Reduction, Test};
-use crate::{Build, Case, Error, Executor, Oracle, Outcome, Subject, Trial, Tried, Verdict};
+use crate::{Build, Case, Error, Oracle, Outcome, Trial, Tried, Verdict};
 
 /// Starting the tools costs as much as compiling this many small kernels.
 pub const CANDIDATES_ALONE: usize = 40;
@@ -27,6 +22,9 @@ pub struct Symptom {
     pub is_at_every_level: bool,
     /// Whether lanes of the failing code disagree about a uniform register.
     pub has_uniform_conflict: bool,
+    /// With such a conflict: whether it also fails when the lanes that take a branch run first. A
+    /// GPU may run either side first, so a reduction keeps that.
+    pub fails_in_either_order: bool,
     /// Whether a wrong value is stored, as opposed to a fault, a hang or a crash.
     pub has_wrong_value: bool,
 }
@@ -46,6 +44,7 @@ impl Symptom {
             verdict: Verdict::Miscompile,
             is_at_every_level: false,
             has_uniform_conflict: false,
+            fails_in_either_order: false,
             has_wrong_value: true,
         }
     }
@@ -69,6 +68,7 @@ impl Symptom {
             is_at_every_level,
             has_uniform_conflict: main.judgement.verdict.is_finding()
                 && main.outcome.has_uniform_conflict(),
+            fails_in_either_order: false,
             has_wrong_value: !failing.judgement.differences().is_empty(),
         })
     }
@@ -111,7 +111,41 @@ pub fn confirm(
         }
         Err(gravest.unwrap_or(Verdict::Inconclusive))
     };
-    Ok(try_alone(oracle, &cases)?.into_iter().map(of_row).collect())
+    let mut symptoms: Vec<_> = try_alone(oracle, &cases)?.into_iter().map(of_row).collect();
+    for (symptom, (case, _)) in symptoms.iter_mut().zip(&cases) {
+        if let Ok(symptom @ Symptom { has_uniform_conflict: true, .. }) = symptom {
+            let reference = &oracle.reference(case)?;
+            let trial = Trial { case, reference, build: &symptom.build, is_alone: true };
+            let tried = oracle.try_in_other_order(&[trial])?;
+            symptom.fails_in_either_order = tried[0].judgement.verdict == symptom.verdict;
+        }
+    }
+    Ok(symptoms)
+}
+
+/// Passes the candidates that have come to fail in one order of lanes only.
+fn keep_either_order(
+    oracle: &mut Oracle,
+    candidates: &[Candidate],
+    symptoms: &[&Symptom],
+    tests: &mut [Test],
+) -> Result<(), Error> {
+    let mut trials = Vec::new();
+    let mut doubted = Vec::new();
+    for (Candidate { reduction, case, reference, is_strict }, test) in candidates.iter().zip(tests)
+    {
+        let symptom = symptoms[*reduction];
+        if symptom.fails_in_either_order && matches!(test, Test::Fails(_)) {
+            trials.push(Trial { case, reference, build: &symptom.build, is_alone: *is_strict });
+            doubted.push((test, symptom.verdict));
+        }
+    }
+    for (tried, (test, verdict)) in oracle.try_in_other_order(&trials)?.iter().zip(doubted) {
+        if tried.judgement.verdict != verdict {
+            *test = Test::Passes;
+        }
+    }
+    Ok(())
 }
 
 /// Shrinks cases side by side while each keeps its symptom, with `count` candidates each in a round.
@@ -142,7 +176,10 @@ pub fn reduce(
             let fails = symptoms[candidate.reduction].is_shown_by(main, twin);
             fails.then(|| Test::Fails(main.judgement.differences().first().cloned()))
         };
-        Ok(candidates.iter().map(test).map(|test| test.unwrap_or(Test::Passes)).collect())
+        let mut tests: Vec<_> =
+            candidates.iter().map(test).map(|test| test.unwrap_or(Test::Passes)).collect();
+        keep_either_order(oracle, candidates, &symptoms, &mut tests)?;
+        Ok(tests)
     })
 }
 
@@ -181,87 +218,5 @@ pub fn name_unreduced(case: &Case, symptom: &Symptom) -> Name {
     Name {
         signature: format!("unreduced-{digest}@{}", symptom.build.ptxas.version()),
         features: BTreeSet::new(),
-    }
-}
-
-/// What goes into a finding's folder.
-pub struct Draft<'a> {
-    pub name: Name,
-    pub symptom: &'a Symptom,
-    pub original: &'a Subject,
-    pub reduced: Option<Case>,
-    pub generated: Option<Generated>,
-    pub hits: u64,
-    pub cpp: Option<Cpp>,
-}
-
-/// The C++ that a draft's cases were compiled from, as whole files that check themselves.
-pub struct Cpp {
-    pub origin: CppOrigin,
-    pub program: String,
-    /// Of the reduced case, if there is one.
-    pub reproducer: String,
-    /// How the PTX fails it, if that is the fault.
-    pub fault: Option<String>,
-}
-
-impl Draft<'_> {
-    /// `versions` are those to try a reduced case on.
-    pub fn save(
-        self,
-        oracle: &mut Oracle,
-        versions: &[Ptxas],
-        folder: &OutputFolder,
-    ) -> Result<Finding, Error> {
-        // Parsing the text anew gives the report the line numbers of the files.
-        let reduced =
-            self.reduced.map(|case| Subject::parse(&case.module.to_string(), case.launch));
-        let reduced = reduced.transpose()?;
-        let Symptom { build, verdict, is_at_every_level, .. } = self.symptom;
-        let (mut shown, versions) = match &reduced {
-            Some(reduced) => (reduced.clone(), versions),
-            None => {
-                (Subject::parse(&self.original.text, self.original.case.launch.clone())?, &[][..])
-            }
-        };
-        crate::case::retarget(&mut shown.case.module, build.target);
-        let explanation = Explanation::new(oracle, &shown, build, *verdict, versions)?;
-        let fault = self.cpp.as_ref().and_then(|cpp| cpp.fault.as_ref());
-        let finding = Finding {
-            signature: self.name.signature,
-            verdict: *verdict,
-            hits: self.hits,
-            ptxas: build.ptxas.version().to_owned(),
-            arch: build.target,
-            opt: build.opt,
-            flags: build.flags.clone(),
-            possibly_ours: *is_at_every_level && *verdict == Verdict::Miscompile,
-            seen_on: fault.map_or(explanation.seen_on.clone(), |_| [Executor::Reference].into()),
-            difference: explanation.difference.clone(),
-            reason: fault.cloned().unwrap_or(explanation.reason.clone()),
-            features: self.name.features,
-            affected: explanation.affected.clone(),
-            generated: self.generated,
-            source: self.cpp.as_ref().map(|cpp| cpp.origin.clone()),
-            program: Stage::of(self.original),
-            reduced: reduced.as_ref().map(Stage::of),
-        };
-        let notes = explain::notes(
-            &finding,
-            &shown,
-            &explanation,
-            self.cpp.as_ref().map(|it| &*it.reproducer),
-        );
-        let mut files = vec![(PROGRAM, self.original.text.to_string()), (NOTES, notes)];
-        match self.cpp {
-            Some(cpp) => files.extend([(CPP_PROGRAM, cpp.program), (REPRODUCER, cpp.reproducer)]),
-            None => files.push((
-                REPRODUCER,
-                explain::cuda_source(&finding, &shown.case, &explanation.expected),
-            )),
-        }
-        files.extend(reduced.map(|reduced| (REDUCED, reduced.text.to_string())));
-        finding.save(folder, files)?;
-        Ok(finding)
     }
 }

@@ -93,8 +93,17 @@ pub struct Control {
     pub block_step_limit: u64,
     /// Records the steps of the thread with this index in the whole launch.
     pub traced_thread: Option<u64>,
+    pub branch_order: BranchOrder,
     pub cancellation: Cancellation,
     pub progress: Progress,
+}
+
+/// Which lanes of a warp the emulator runs first when they part. A GPU may take either.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum BranchOrder {
+    #[default]
+    FallThroughFirst,
+    TakenFirst,
 }
 
 /// Counts blocks, for another thread to show. Clones share the counts.
@@ -147,6 +156,7 @@ impl Default for Control {
             step_limit: Self::DEFAULT_STEP_LIMIT,
             block_step_limit: Self::DEFAULT_BLOCK_STEP_LIMIT,
             traced_thread: None,
+            branch_order: BranchOrder::default(),
             cancellation: Cancellation::default(),
             progress: Progress::default(),
         }

@@ -101,6 +101,18 @@ fn on_data_path(function: &Function) -> Vec<&Instruction> {
     }
 }
 
+/// The distinct operations that can be at fault in a flattened case, in their order.
+pub(crate) fn telling_mnemonics(case: &Case) -> Vec<String> {
+    let is_telling = |it: &&Instruction| feature(it).is_some();
+    let functions = || case.module.functions();
+    let mut telling: Vec<_> = functions().flat_map(on_data_path).filter(is_telling).collect();
+    if telling.is_empty() {
+        telling = functions().flat_map(roles::instructions).filter(is_telling).collect();
+    }
+    let mut seen = BTreeSet::new();
+    telling.into_iter().map(Instruction::mnemonic).filter(|it| seen.insert(it.clone())).collect()
+}
+
 fn has_loop(body: &[Statement]) -> bool {
     let successors = flow::successors(body);
     let backward =

@@ -3,4 +3,5 @@
 pub mod features;
 pub mod flatten;
 pub(crate) mod flow;
+pub mod hide;
 pub mod roles;

@@ -94,6 +94,14 @@ pub(crate) fn writer_of(
     Ok(expected.address(holder, offset).and_then(|address| expected.device().writer(address)))
 }
 
+/// How many threads are the last to store some byte.
+pub(crate) fn last_writers(case: &Case, limits: &Limits) -> Result<usize, Error> {
+    let Ok(expected) = trace_reference(case, limits, u64::MAX)? else { return Ok(0) };
+    let device = expected.device();
+    let addresses = expected.written().iter().cloned().flatten();
+    Ok(BTreeSet::from_iter(addresses.filter_map(|address| device.writer(address))).len())
+}
+
 impl Expected {
     pub(crate) fn address(&self, holder: &Holder, offset: usize) -> Option<u64> {
         let region = self.regions.iter().find(|region| region.holder == *holder)?;

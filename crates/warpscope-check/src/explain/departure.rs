@@ -1,19 +1,19 @@
 //! Finds where machine code first leaves the values of the reference.
 
-use std::collections::BTreeSet;
-
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 use warpscope_launch::{Control, SourceLine};
-use warpscope_ptx::Item;
-use warpscope_sass::{Kernel, Step};
+use warpscope_ptx::{Instruction, Item, Statement, flatten};
+use warpscope_sass::Kernel;
 
+use super::path::{Path, UnwrittenRead};
+use crate::analysis::features;
 use crate::execute::{Loaded, emulator_control, trace_machine_code, trace_reference, writer_of};
 use crate::{Case, Difference, Error, Limits};
 
-/// The most steps that a report shows as feeding the store.
-const LONGEST_CHAIN: usize = 200;
+/// The steps of a case that has been reduced.
+const TINY_STEPS: usize = 20;
 
 /// The instruction that makes the wrong word, or the earliest that feeds it through values that the
 /// reference never computes. Optimised code has values of its own, so the fault may lie a step on.
@@ -25,12 +25,18 @@ pub struct Departure {
     pub code_offset: u64,
     pub instruction: String,
     pub value: Option<u32>,
+    /// The instruction of PTX whose result is stored as it is, with the later steps left out. No
+    /// instruction of the machine code is wrong then, and the store is the one that is named.
+    pub stops_short_at: Option<String>,
     /// The reference's steps in that thread: a line of PTX, and its results.
     #[serde(skip)]
     pub(crate) trace: Vec<(u32, Vec<u64>)>,
     /// The machine's steps that feed the store: an offset, and its results.
     #[serde(skip)]
     pub(crate) chain: Vec<(u64, Vec<u32>)>,
+    /// The first of those that reads what nothing wrote.
+    #[serde(skip)]
+    pub(crate) unwritten: Option<UnwrittenRead>,
 }
 
 /// The code with labels as offsets, and without the padding at its end.
@@ -54,107 +60,6 @@ fn with_target(offset: u64, text: &str) -> String {
     })
 }
 
-/// A value that a step read, and the step that made it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Input {
-    step: usize,
-    value: u32,
-    is_predicate: bool,
-}
-
-/// One thread's way through the machine code.
-struct Path<'a> {
-    kernel: &'a Kernel,
-    steps: &'a [Step],
-    /// The words that the reference computes in that thread.
-    known: FxHashSet<u32>,
-}
-
-/// An immediate or the zero register, as nvdisasm prints it.
-fn constant(operand: &str) -> Option<u32> {
-    match operand.trim() {
-        "RZ" | "URZ" => Some(0),
-        other => i64::from_str_radix(&other.replace("0x", ""), 16).ok().map(|it| it as u32),
-    }
-}
-
-impl Path<'_> {
-    fn text(&self, step: usize) -> &str {
-        let line = self.kernel.listing().nth(self.steps[step].offset as usize / 16);
-        line.map_or("", |(_, text)| text)
-    }
-
-    fn opcode(&self, step: usize) -> &str {
-        self.text(step).split(' ').find(|word| !word.starts_with('@')).unwrap_or_default()
-    }
-
-    fn is_copy(&self, step: usize) -> bool {
-        ["MOV", "IMAD.U32", "R2UR"].iter().any(|opcode| self.opcode(step).contains(opcode))
-    }
-
-    fn writers(&self, reader: usize, registers: &[u16]) -> Vec<Input> {
-        let writer = |register: &u16| {
-            self.steps[..reader].iter().enumerate().rev().find_map(|(step, earlier)| {
-                let value =
-                    *earlier.results.get(earlier.writes.iter().position(|it| it == register)?)?;
-                Some(Input { step, value, is_predicate: Step::is_predicate(*register) })
-            })
-        };
-        registers.iter().filter_map(writer).collect()
-    }
-
-    fn inputs(&self, step: usize) -> Vec<Input> {
-        self.writers(step, &self.steps[step].reads)
-    }
-
-    fn data(&self, step: usize) -> impl Iterator<Item = Input> {
-        self.inputs(step).into_iter().filter(|input| !input.is_predicate)
-    }
-
-    /// The last store of the wrong byte, and the word that it stored.
-    fn store(&self, address: u64, byte: u8) -> Option<(usize, u32)> {
-        self.steps.iter().enumerate().rev().find_map(|(index, step)| {
-            let position = address.checked_sub(step.stored_to?)? as usize;
-            let word = *step.results.get(position / 4)?;
-            (word.to_le_bytes()[position % 4] == byte).then_some((index, word))
-        })
-    }
-
-    /// The predicate of a selection, if its other choice is a value of the reference's.
-    fn misleading_predicate(&self, Input { step, value, .. }: Input) -> Option<Input> {
-        if !["SEL", "FSEL", "USEL"].contains(&self.opcode(step)) {
-            return None;
-        }
-        let constants = self.text(step).split(',').skip(1).filter_map(constant);
-        let mut choices = constants.chain(self.data(step).map(|input| input.value));
-        let has_better = choices.any(|other| other != value && self.known.contains(&other));
-        self.inputs(step).into_iter().filter(|input| has_better && input.is_predicate).max()
-    }
-
-    /// What made `wrong` wrong, if that is to be found earlier.
-    fn cause(&self, wrong: Input) -> Option<Input> {
-        let is_suspect = |input: &Input| match self.known.contains(&input.value) {
-            // A value that is right somewhere else went wrong here, unless this only copies it.
-            true => input.value == wrong.value && self.is_copy(wrong.step),
-            false => input.value == wrong.value || self.data(input.step).next().is_some(),
-        };
-        self.data(wrong.step).filter(is_suspect).min().or_else(|| self.misleading_predicate(wrong))
-    }
-
-    /// The steps that feed a store, in order.
-    fn chain(&self, store: usize) -> BTreeSet<usize> {
-        let mut chain = BTreeSet::new();
-        let mut pending = vec![store];
-        while let Some(step) = pending.pop().filter(|_| chain.len() < LONGEST_CHAIN) {
-            if chain.insert(step) {
-                let addresses = self.writers(step, &self.steps[step].address_reads);
-                pending.extend(addresses.into_iter().chain(self.inputs(step)).map(|it| it.step));
-            }
-        }
-        chain
-    }
-}
-
 /// The user's line at which the reference stores a word.
 pub(crate) fn store_line(
     case: &Case,
@@ -167,6 +72,23 @@ pub(crate) fn store_line(
     let Ok(expected) = trace_reference(case, limits, u64::MAX)? else { return Ok(None) };
     let address = expected.address(&word.holder, word.wrong_byte());
     Ok(address.and_then(|address| expected.device().store_place(address)?.source))
+}
+
+/// The last operation, more than a move, for which the reference gives `word` in its low bits.
+fn computing<'a>(
+    case: &'a Case,
+    trace: &[warpscope_interp::Step],
+    word: u32,
+) -> Option<&'a Instruction> {
+    let statements =
+        case.module.functions().flat_map(|it| flatten(it.body.as_deref().unwrap_or_default()));
+    let operations: FxHashMap<_, _> = statements
+        .filter_map(|it| if let Statement::Instruction(it) = it { Some(it) } else { None })
+        .filter(|it| features::feature(it).is_some() && !["ld", "setp"].contains(&&*it.opcode))
+        .map(|it| (it.position.line, it))
+        .collect();
+    let giving = trace.iter().filter(|step| step.results.iter().any(|it| it.value as u32 == word));
+    giving.rev().find_map(|step| operations.get(&step.line).copied())
 }
 
 /// Follows a wrong word back through the machine code.
@@ -200,19 +122,26 @@ pub(crate) fn departure(
         return Ok(None);
     };
     let source = path.data(store).filter(|input| input.value == stored).min();
-    let first = std::iter::successors(source, |&wrong| path.cause(wrong)).last();
+    // Zeros and ones coincide too often to tell much, unless the case is tiny.
+    let is_telling = stored > 1 || stored == 1 && correct.len() <= TINY_STEPS;
+    let is_earlier_result = source.is_some_and(|it| is_telling && path.is_as_computed(it));
+    let stops_short_at = computing(case, correct, stored).filter(|_| is_earlier_result);
+    let first = source.filter(|_| stops_short_at.is_none()).map(|wrong| path.origin(wrong));
     let step = first.map_or(store, |input| input.step);
     let code_offset = steps[step].offset;
     let line = |step: &warpscope_interp::Step| {
         (step.line, step.results.iter().map(|it| it.value).collect())
     };
     let link = |step: usize| (steps[step].offset, steps[step].results.clone());
+    let chain = path.chain(store);
     Ok(Some(Departure {
         thread,
         code_offset,
         instruction: with_target(code_offset, path.text(step)),
         value: first.map(|input| input.value),
+        stops_short_at: stops_short_at.map(Instruction::mnemonic),
         trace: correct.iter().map(line).collect(),
-        chain: path.chain(store).into_iter().map(link).collect(),
+        unwritten: chain.iter().find_map(|&step| path.unwritten_read(step)),
+        chain: chain.into_iter().map(link).collect(),
     }))
 }

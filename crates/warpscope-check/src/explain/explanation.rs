@@ -2,17 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use warpscope_cuda::{Ptxas, version_order};
+use warpscope_cuda::Ptxas;
 use warpscope_launch::Target;
 
 use super::departure::{self, Departure};
+use crate::analysis::{features, flatten, hide::hiding};
 use crate::case::retarget;
 use crate::finding::Affected;
 use crate::report::Origin;
-use crate::{Build, Difference, Error, Executor, Oracle, Output, Run, Subject, Verdict};
+use crate::{
+    Build, Case, Difference, Error, Executor, Oracle, Output, Run, Subject, Trial, Verdict,
+};
 
 /// One for each of the two code generators that current GPUs use.
 const OTHER_TARGETS: [Target; 2] = [Target::sm(90), Target::sm(103)];
+
+/// The most operations that are hidden in turn, in search of a workaround.
+const MOST_HIDDEN: usize = 8;
 
 pub(crate) struct Explanation {
     pub reason: String,
@@ -22,6 +28,10 @@ pub(crate) struct Explanation {
     pub affected: Vec<Affected>,
     pub departure: Option<Departure>,
     pub uniform_conflict: Option<u64>,
+    /// Whether the code is right when the lanes that take a branch run first.
+    pub is_right_in_other_order: bool,
+    /// An instruction that is compiled rightly when it is hidden from the optimiser.
+    pub cure: Option<String>,
     /// At -O0, and at the level that fails.
     pub listings: [Vec<String>; 2],
 }
@@ -36,20 +46,40 @@ fn elsewhere(
     oracle: &mut Oracle,
     subject: &Subject,
     build: &Build,
+    versions: &[Ptxas],
 ) -> Result<Vec<Affected>, Error> {
     let mut results = Vec::new();
     for target in OTHER_TARGETS.into_iter().filter(|it| it.number != build.target.number) {
         let mut case = subject.case.clone();
         retarget(&mut case.module, target);
-        let candidates = oracle.candidates(subject, &[Build { target, ..build.clone() }])?;
+        let with = |ptxas: &Ptxas| Build { ptxas: ptxas.clone(), target, ..build.clone() };
+        let candidates = oracle.candidates(subject, &Vec::from_iter(versions.iter().map(with)))?;
         results.extend(oracle.compare(&candidates, &case)?.runs.iter().filter_map(affected));
     }
     Ok(results)
 }
 
+fn cure(oracle: &mut Oracle, case: &Case, build: &Build) -> Result<Option<String>, Error> {
+    let mut mnemonics = features::telling_mnemonics(&flatten::flattened(case));
+    mnemonics.reverse();
+    mnemonics.truncate(MOST_HIDDEN);
+    let hidden = |mnemonic: &String| hiding(case, |it| it.mnemonic() == *mnemonic);
+    let cases: Vec<_> = mnemonics.iter().map(hidden).collect();
+    let verdicts = oracle.verdicts(&cases, std::slice::from_ref(build))?;
+    Ok(mnemonics.into_iter().zip(verdicts).find(|it| it.1 == [Verdict::Agree]).map(|it| it.0))
+}
+
+fn is_right_in_other_order(oracle: &mut Oracle, case: &Case, build: &Build) -> Result<bool, Error> {
+    if case.launch.geometry.threads() == 1 || oracle.settings.gpu.is_some() {
+        return Ok(false);
+    }
+    let trial = Trial { case, reference: &oracle.reference(case)?, build, is_alone: true };
+    Ok(oracle.try_in_other_order(&[trial])?[0].judgement.verdict == Verdict::Agree)
+}
+
 impl Explanation {
-    /// Of a subject that has `verdict` with `build`. Each of `versions` is tried at every level; if
-    /// there are any, so are other targets.
+    /// Of a subject that has `verdict` with `build`. Each of `versions` is tried too; if there are any,
+    /// so are every level, other targets and a workaround.
     pub fn new(
         oracle: &mut Oracle,
         subject: &Subject,
@@ -58,9 +88,8 @@ impl Explanation {
         versions: &[Ptxas],
     ) -> Result<Self, Error> {
         let mut builds = vec![build.at_level(0), build.clone()];
-        for ptxas in versions {
-            builds.extend((0..4).map(|opt| Build { ptxas: ptxas.clone(), opt, ..build.clone() }));
-        }
+        builds.extend(versions.iter().map(|it| Build { ptxas: it.clone(), ..build.clone() }));
+        builds.extend((1..4).filter(|_| !versions.is_empty()).map(|opt| build.at_level(opt)));
         let candidates = oracle.candidates(subject, &builds)?;
         let runs = oracle.compare(&candidates, &subject.case)?.runs;
         let fails =
@@ -69,11 +98,9 @@ impl Explanation {
         // A GPU's runs come last, and are the ones to keep.
         let mut tried: Vec<_> = runs.iter().rev().filter_map(affected).collect();
         if !versions.is_empty() && oracle.settings.gpu.is_none() {
-            tried.extend(elsewhere(oracle, subject, build)?);
+            tried.extend(elsewhere(oracle, subject, build, versions)?);
         }
-        let key = |it: &Affected| (version_order(&it.ptxas), it.arch, it.opt);
-        tried.sort_by_key(key);
-        tried.dedup_by_key(|it| key(it));
+        Affected::sort(&mut tried);
         let difference = failing.first().and_then(|run| run.differences.first().cloned());
         let departure = match (&candidates.machines[1], &difference) {
             (Ok(loaded), Some(word)) => {
@@ -87,7 +114,10 @@ impl Explanation {
             kernel.map(|kernel| departure::listing(kernel)).unwrap_or_default()
         };
         let reason = failing.first().and_then(|run| run.reason.clone());
+        let cure = if versions.is_empty() { None } else { cure(oracle, &subject.case, build)? };
         Ok(Self {
+            cure,
+            is_right_in_other_order: is_right_in_other_order(oracle, &subject.case, build)?,
             reason: reason.unwrap_or_else(|| "a wrong value is stored".into()),
             difference,
             expected: runs[0].outputs.iter().flatten().map(Output::to_vec).collect(),

@@ -5,35 +5,16 @@ use std::fmt::{LowerHex, Write};
 
 use warpscope_launch::{Direction, Launch};
 
+use super::builds::builds;
+use super::departure::Departure;
 use super::explanation::Explanation;
+use super::markdown::fenced;
+use super::statement::{heading, statement};
 use crate::finding::{Finding, PROGRAM, REDUCED};
-use crate::{Culprit, Executor, Holder, Subject, Verdict};
-
-/// The most lines of any one listing.
-const MOST_LINES: usize = 150;
-
-fn fenced(language: &str, lines: impl IntoIterator<Item = String>) -> String {
-    let mut lines: Vec<_> = lines.into_iter().collect();
-    if lines.len() > MOST_LINES {
-        let left_out = format!("... {} lines left out ...", lines.len() - MOST_LINES);
-        lines.splice(MOST_LINES / 2..lines.len() - MOST_LINES / 2, [left_out]);
-    }
-    format!(
-        "```{language}\n{}\n```\n\n",
-        lines.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n")
-    )
-}
+use crate::{Culprit, Subject};
 
 fn in_hex(values: &[impl LowerHex]) -> String {
     values.iter().map(|value| format!("{value:#x}")).collect::<Vec<_>>().join(", ")
-}
-
-fn described(holder: &Holder) -> String {
-    match holder {
-        Holder::Output(index) => format!("output {index}"),
-        Holder::Input(index) => format!("buffer {index}"),
-        Holder::Variable(name) => format!("the variable `{name}`"),
-    }
 }
 
 fn describe(launch: &Launch) -> String {
@@ -78,8 +59,11 @@ fn front_end_notes(finding: &Finding, nvcc: &str, subject: &Subject, reproducer:
     let evidence = "No GPU was used: the right result follows from the rules of C++, and the wrong one \
                     comes from running the PTX on warpscope's interpreter. ptxas plays no part.";
     let ptx = fenced("ptx", subject.text.lines().map(str::to_owned));
+    let operations = Vec::from_iter(finding.features.iter().map(String::as_str)).join(", ");
+    let heading =
+        heading(finding, || format!("nvcc's front end gives wrong PTX for: {operations}"));
     format!(
-        "# The front end of nvcc {nvcc} generates wrong PTX for {arch}\n\nSignature: `{signature}`\n\n\
+        "{heading}Found with nvcc {nvcc} for {arch}. Signature: `{signature}`\n\n\
          For a well-defined kernel, {reason}.\n\n{evidence}\n\n{}## The PTX\n\n{}\n",
         in_cpp(reproducer),
         ptx.trim_end()
@@ -98,34 +82,9 @@ pub(crate) fn notes(
     {
         return front_end_notes(finding, &source.nvcc, subject, reproducer);
     }
-    let Finding { ptxas, arch, opt, signature, .. } = finding;
+    let Finding { arch, opt, .. } = finding;
     let file = if finding.reduced.is_some() { REDUCED } else { PROGRAM };
-    let what =
-        if finding.verdict == Verdict::CompilerCrash { "crashes" } else { "generates wrong code" };
-    let mut text =
-        format!("# ptxas {ptxas} {what} at -O{opt} for {arch}\n\nSignature: `{signature}`\n\n");
-    text += &match &finding.difference {
-        Some(it) => format!(
-            "The word at byte {} of {} must be `{:#010x}`. The compiled code stores `{:#010x}`.\n\n",
-            it.offset,
-            described(&it.holder),
-            it.expected,
-            it.actual
-        ),
-        None => fenced("text", finding.reason.lines().map(str::to_owned)),
-    };
-    text += match (finding.verdict, finding.seen_on.contains(&Executor::Gpu)) {
-        (Verdict::CompilerCrash, _) => "No GPU is needed to see this.\n\n",
-        (_, true) => {
-            "Confirmed on hardware. The expected value comes from warpscope's PTX interpreter.\n\n"
-        }
-        _ => {
-            "Emulated, not confirmed on hardware: the expected value comes from warpscope's PTX interpreter, and the wrong one from its emulator.\n\n"
-        }
-    };
-    if finding.possibly_ours {
-        text += "The code from -O0 differs from the interpreter too, so the fault may be warpscope's. Check the case against the PTX manual before sending it.\n\n";
-    }
+    let mut text = statement(finding, &subject.case, explanation);
     text.extend(reproducer.map(in_cpp));
     text +=
         &format!("## To reproduce\n\n{}", fenced("ptx", subject.text.lines().map(str::to_owned)));
@@ -135,11 +94,8 @@ pub(crate) fn notes(
         format!("nvcc -arch={arch} -Xptxas -O{opt} reproduce.cu -o reproduce && ./reproduce")
     }));
     text += &fenced("sh", commands);
-    text += "## Builds tried\n\n| ptxas | Target | Level | Result |\n|---|---|---|---|\n";
-    for it in &finding.affected {
-        let _ = writeln!(text, "| {} | {} | -O{} | {} |", it.ptxas, it.arch, it.opt, it.verdict);
-    }
-    text + "\n" + &machine_code(subject, explanation, *opt)
+    text += &builds(finding, explanation.cure.as_deref());
+    text + &machine_code(subject, explanation, *opt)
 }
 
 fn machine_code(subject: &Subject, explanation: &Explanation, opt: u8) -> String {
@@ -163,10 +119,17 @@ fn machine_code(subject: &Subject, explanation: &Explanation, opt: u8) -> String
         );
         let value =
             departure.value.map(|it| format!(", which gives `{it:#x}`")).unwrap_or_default();
-        let _ = write!(
-            text,
-            "## Where the code departs from them\n\nFollowed back from the store, the wrong value begins with `{}` at {:#06x}{value}. These steps feed the store:\n\n",
-            departure.instruction, departure.code_offset
+        let Departure { instruction: first, code_offset, .. } = departure;
+        let finding = match &departure.stops_short_at {
+            Some(mnemonic) => format!(
+                "The code stores the result of `{mnemonic}` as it is. What the PTX goes on to do with it is missing."
+            ),
+            None => format!(
+                "Followed back from the store, the wrong value begins with `{first}` at {code_offset:#06x}{value}."
+            ),
+        };
+        text += &format!(
+            "## Where the code departs from them\n\n{finding} These steps feed the store:\n\n"
         );
         let mark = |offset: u64| if offset == departure.code_offset { '>' } else { ' ' };
         text += &fenced(

@@ -72,23 +72,30 @@ fn published(
     Ok(compilers)
 }
 
+/// The versions in `tools`, or else the published ones, with the oldest first.
+pub(super) fn releases(
+    tools: &Tools,
+    since: Option<&str>,
+    unavailable: &mut Vec<String>,
+) -> Result<Vec<Ptxas>, Error> {
+    let mut compilers = match tools.ptxas[..] {
+        [] => published(tools, since, unavailable)?,
+        _ => tools.compilers(None)?,
+    };
+    if compilers.is_empty() {
+        return Err(Error::Request(format!("there is no ptxas to try {}", unavailable.join("\n"))));
+    }
+    compilers.sort_by_key(|ptxas| version_order(ptxas.version()));
+    Ok(compilers)
+}
+
 impl Program {
     /// Tries the versions in `tools`, or else every published one from `since` on.
     pub fn bisect(&self, tools: &Tools, since: Option<&str>) -> Result<Bisected, Error> {
         let mut subject = self.subject(Pattern::Random)?;
         subject.shipped = None;
         let mut unavailable = Vec::new();
-        let mut compilers = match tools.ptxas[..] {
-            [] => published(tools, since, &mut unavailable)?,
-            _ => tools.compilers(None)?,
-        };
-        if compilers.is_empty() {
-            return Err(Error::Request(format!(
-                "there is no ptxas to try {}",
-                unavailable.join("\n")
-            )));
-        }
-        compilers.sort_by_key(|ptxas| version_order(ptxas.version()));
+        let compilers = releases(tools, since, &mut unavailable)?;
         let mut oracle = Oracle::new(tools.settings.clone());
         let candidates =
             oracle.candidates(&subject, &self.builds(&compilers, tools, &[0, 1, 2, 3]))?;

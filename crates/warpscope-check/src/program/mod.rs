@@ -8,6 +8,7 @@ mod request;
 mod run;
 mod source;
 mod tools;
+mod update;
 
 pub use bisect::{Bisected, Workaround};
 pub use check::{Attempt, Checked, Survey};

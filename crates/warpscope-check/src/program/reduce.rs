@@ -12,8 +12,8 @@ use super::open::Program;
 use super::tools::Tools;
 use crate::arguments::Pattern;
 use crate::reduce::{Depth, Reduction};
-use crate::triage::{self, CANDIDATES_ALONE, Draft, Symptom};
-use crate::{Build, Case, Error, Finding, Holder, Oracle, Subject, Verdict};
+use crate::triage::{self, CANDIDATES_ALONE, Symptom};
+use crate::{Build, Case, Draft, Error, Finding, Holder, Oracle, Subject, Verdict};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -127,6 +127,8 @@ impl Program {
             generated,
             hits,
             cpp: None,
+            earlier,
+            is_same_case: false,
         };
         let finding = draft.save(&mut oracle, &compilers, &folder)?;
         Ok(Reduced {

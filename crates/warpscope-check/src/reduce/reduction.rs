@@ -4,7 +4,7 @@ use super::propose::Depth;
 use super::search::Search;
 use super::{sweep, tidy};
 use crate::analysis::flatten::flattened;
-use crate::execute::{Reference, interpret, writer_of};
+use crate::execute::{Reference, interpret, last_writers, writer_of};
 use crate::{Case, Difference, Error, Limits, Verdict};
 
 /// A candidate may take twice the steps of the original and this many more. Past that, one of its
@@ -12,6 +12,9 @@ use crate::{Case, Difference, Error, Limits, Verdict};
 const SPARE_STEPS: u64 = 20_000;
 /// For a case that the reference does not run to its end.
 const STEPS_WITH_NO_MEASURE: u64 = 250_000_000;
+
+/// A larger launch is soon cut down, and following its stores would cost more than it is worth.
+const MOST_THREADS_WITH_OWN_WORDS: u64 = 1024;
 
 pub struct Reduction {
     original: Case,
@@ -43,6 +46,17 @@ pub enum Test {
     Passes,
     /// With its first wrong word, if it has one, which tells what thread to follow.
     Fails(Option<Difference>),
+}
+
+/// Where threads share an output word, the one with the wrong value may not be the last to store.
+fn has_word_for_each_thread(case: &Case, limits: &Limits) -> Result<bool, Error> {
+    match case.launch.geometry.threads() {
+        1 => Ok(true),
+        threads @ ..=MOST_THREADS_WITH_OWN_WORDS => {
+            Ok(last_writers(case, limits)? as u64 == threads)
+        }
+        _ => Ok(false),
+    }
 }
 
 impl Reduction {
@@ -97,6 +111,7 @@ impl Reduction {
         };
         let is_clean = current.is_ok() && !reads_unwritten(&current);
         let unwritten = sweep::unwritten_registers(&self.search.best);
+        let has_own_words = has_word_for_each_thread(&self.search.best, limits)?;
         self.search.propose(count, limits, |case| {
             if sweep::unwritten_registers(case) > unwritten {
                 return Ok(None);
@@ -107,6 +122,7 @@ impl Reduction {
             } else {
                 !needs_result
             };
+            let is_fit = is_fit && (!has_own_words || has_word_for_each_thread(case, limits)?);
             Ok(is_fit.then_some(reference))
         })
     }

@@ -7,7 +7,8 @@ use crate::Case;
 use crate::analysis::flow::{reachable, successors};
 use crate::analysis::roles;
 
-/// How many registers some path reads before it writes them.
+/// How many registers some path reads before it writes them, and how many arguments of calls nothing
+/// stores.
 pub(super) fn unwritten_registers(case: &Case) -> usize {
     let count = |function: &Function| {
         let (widths, (_, live)) = (
@@ -15,8 +16,30 @@ pub(super) fn unwritten_registers(case: &Case) -> usize {
             needed(function, function.body.as_deref().unwrap_or_default()),
         );
         live.iter().filter(|name| **name == roles::CARRY || widths.contains_key(*name)).count()
+            + unstored_arguments(function)
     };
     case.module.functions().map(count).sum()
+}
+
+fn unstored_arguments(function: &Function) -> usize {
+    let instructions = || roles::instructions(function);
+    let stores = instructions().filter(|it| it.opcode == "st" && it.has_modifier("param"));
+    let stored: FxHashSet<_> = stores.flat_map(roles::read).collect();
+    let is_parameter = |name: &str| {
+        function.body.iter().flatten().any(|statement| {
+            matches!(statement, Statement::Variable(it) if it.space == Space::Param && it.name == name)
+        })
+    };
+    let mut count = 0;
+    for call in instructions().filter(|it| it.opcode == "call") {
+        // A list before the callee holds the results.
+        for operand in &call.operands[1..] {
+            operand.for_each_name(&mut |name| {
+                count += usize::from(is_parameter(name) && !stored.contains(name));
+            });
+        }
+    }
+    count
 }
 
 /// Which statements are reached and have an effect, or feed one that has; and the names that are

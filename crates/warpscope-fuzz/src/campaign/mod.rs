@@ -1,6 +1,5 @@
 //! Generates and checks programs on all cores, and keeps one finding for each distinct fault.
 
-mod hide;
 mod hunt;
 mod merge;
 mod plan;

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use warpscope_check::analysis::features;
+use warpscope_check::analysis::hide::hiding;
 use warpscope_check::{Error, Oracle, Trial, Verdict};
 
-use super::hide::hiding;
 use super::run::{Failure, Run};
 
 /// A signature with this many hits is common enough to be recognised without reducing.

@@ -1,8 +1,8 @@
 //! Sorts failing programs into groups, and writes a finding for each new group.
 
 use warpscope_check::reduce::{Depth, Reduction};
-use warpscope_check::triage::{self, Cpp, Draft, Name};
-use warpscope_check::{Case, Error, Finding, Generated, Oracle, Subject};
+use warpscope_check::triage::{self, Name};
+use warpscope_check::{Case, Cpp, Draft, Error, Finding, Generated, Oracle, Subject};
 use warpscope_files::{OutputFolder, Replace};
 
 use super::run::{Failure, Run};
@@ -190,6 +190,8 @@ impl Run<'_> {
                 generated: Some(generated),
                 hits: 1,
                 cpp,
+                earlier: None,
+                is_same_case: false,
             };
             // One that is there already is ours, from a run that was killed before it counted it.
             let path = self.campaign.folder.join(written);

@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use warpscope_check::analysis::features;
-use warpscope_check::triage::{Cpp, Name, Symptom};
-use warpscope_check::{Case, CppOrigin, Culprit, Error, Oracle, Trial, Verdict};
+use warpscope_check::triage::{Name, Symptom};
+use warpscope_check::{Case, Cpp, CppOrigin, Culprit, Error, Oracle, Trial, Verdict};
 
 use super::run::{Failure, Run};
 use super::state::Exception;

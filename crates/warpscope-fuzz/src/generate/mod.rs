@@ -12,7 +12,6 @@ pub(crate) mod values;
 mod warp;
 mod writer;
 
-pub(crate) use memory::array;
 pub use probe::probe;
 pub use shape::{ControlFlow, Shape, families};
 use warpscope_launch::{Buffer, Direction, Launch};

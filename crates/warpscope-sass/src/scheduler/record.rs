@@ -46,6 +46,14 @@ impl Step {
     pub fn is_predicate(register: u16) -> bool {
         usize::from(register) >= ROWS
     }
+
+    /// As nvdisasm prints it.
+    pub fn register_name(register: u16) -> String {
+        match usize::from(register).checked_sub(ROWS) {
+            Some(index) => Register::Predicate(index as u8).to_string(),
+            None => Register::Word(register).to_string(),
+        }
+    }
 }
 
 pub(crate) struct Record<'a> {

@@ -1,6 +1,6 @@
 //! Carries out the instructions that decide which lanes run where.
 
-use warpscope_launch::StopKind;
+use warpscope_launch::{BranchOrder, StopKind};
 
 use super::barrier::Barriers;
 use super::divergence::{Group, Groups, Wait};
@@ -35,7 +35,13 @@ fn group_at(offset: u64, lanes: u32) -> Group {
 
 impl Steering<'_, '_> {
     #[inline]
-    pub fn steer(mut self, flow: Flow) {
+    pub fn steer(mut self, flow: Flow, order: BranchOrder) {
+        if let (Flow::Branch { distance, also }, BranchOrder::TakenFirst) = (&flow, order) {
+            let taken = self.core.active & self.core.test(*also);
+            self.groups.push(self.onward(self.group.lanes & !taken));
+            self.branch(*distance, taken);
+            return;
+        }
         let departed = self.carry_out(flow);
         // These are pushed last, so they run before the lanes that branched or were released.
         self.groups.push(self.onward(self.group.lanes & !departed));

@@ -110,8 +110,10 @@ impl Turn<'_, '_> {
         if let Some(subject) = self.core.awaited.take() {
             self.park(Group { next: last, ..*group }, subject);
         } else if let Some(flow) = flow {
+            let order = self.record.control.branch_order;
             let Self { core, groups, barriers, kernel, .. } = self;
-            Steering { core, groups, barriers, code: &kernel.code, group: *group }.steer(flow);
+            Steering { core, groups, barriers, code: &kernel.code, group: *group }
+                .steer(flow, order);
         }
         let issued = (group.next - first) as u64;
         *self.block_steps += issued;

@@ -23,7 +23,7 @@ use crate::status::Status;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   warpscope bisect kernel.ptx --block 1 --arg out:4
-  warpscope bisect findings/loop-neg-13.2.78-41 --since 13.0
+  warpscope bisect findings/loop-neg-13.2.78-41 --since 13.0 --update
   warpscope bisect repro.cu --arch sm_120")]
 pub struct Opts {
     /// PTX, CUDA C++, the folder of a finding or a saved launch, or a binary with PTX
@@ -37,6 +37,9 @@ pub struct Opts {
     /// The optimisation levels to try
     #[arg(long, value_name = "LEVEL", value_delimiter = ',', value_parser = tools::level, default_value = "0,1,2,3")]
     opt: Vec<u8>,
+    /// Rewrite the report of a finding, with the releases that it affects
+    #[arg(long, conflicts_with_all = ["arch", "nvcc"])]
+    update: bool,
     /// As for check
     #[arg(long, value_name = "RELATIVE[,ABSOLUTE]", value_parser = tools::tolerance)]
     tolerance: Option<Tolerance>,
@@ -68,6 +71,9 @@ impl Opts {
         }
         anyhow::ensure!(self.words.is_empty(), "only a .cu file with a main takes arguments");
         let program = self.nvcc.open(&self.file, &request)?;
+        if self.update {
+            program.update_finding(&tools, self.since.as_deref())?;
+        }
         let bisect = || program.bisect(&tools, self.since.as_deref());
         let bisected = blocks::watching(&tools.settings.limits.progress, bisect)?;
         launch_file.write(&program, bisected.survey.pattern)?;

@@ -136,6 +136,13 @@ pub fn write(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
             "\nThread {thread} first leaves the reference's values at {code_offset:#06x}: {instruction}{value}"
         )?;
     }
+    if let Some(mnemonic) = checked.departure.as_ref().and_then(|it| it.stops_short_at.as_ref()) {
+        writeln!(
+            out,
+            "It stores the result of {}; the steps after that are missing",
+            printable(mnemonic)
+        )?;
+    }
     if let Some(source) = &checked.source {
         writeln!(out, "The wrong value is stored at {}:{}", printable(&source.file), source.line)?;
     }

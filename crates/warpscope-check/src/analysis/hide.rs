@@ -2,8 +2,8 @@
 
 use warpscope_ptx::{Guard, Instruction, Item, Operand, Space, Statement, Variable};
 
-use warpscope_check::Case;
-use warpscope_check::analysis::{flatten, roles};
+use super::{flatten, roles};
+use crate::Case;
 
 /// The instruction behind a branch in place of its guard, and with any count in a register.
 fn plainly(original: &Instruction) -> Vec<Statement> {
@@ -40,10 +40,10 @@ fn plainly(original: &Instruction) -> Vec<Statement> {
 
 /// The same computation, in which the compiler cannot see what some instructions read, nor where
 /// their results come from. Each value passes through a word of volatile shared memory.
-pub(super) fn hiding(case: &Case, is_hidden: impl Fn(&Instruction) -> bool) -> Case {
+pub fn hiding(case: &Case, is_hidden: impl Fn(&Instruction) -> bool) -> Case {
     let mut case = flatten::flattened(case);
-    let scratch =
-        crate::generate::array(Space::Shared, "laundry", 8 * case.launch.geometry.block[0]);
+    let mut scratch = Variable::new(Space::Shared, "b64", "laundry");
+    scratch.dimensions = vec![Some(case.launch.geometry.block[0].into())];
     for item in &mut case.module.items {
         let Item::Function(function) = item else { continue };
         let original = function.clone();
