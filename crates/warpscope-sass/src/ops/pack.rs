@@ -1,6 +1,7 @@
 //! Conversions that put two values in one register.
 
 use super::convert::{Input, integer_type};
+use super::elements::Integer;
 use super::elements::{byte_shift, half_shift};
 use super::entry::Entry;
 use super::narrow::{Narrow, Narrowing};
@@ -15,10 +16,14 @@ use crate::register::{Row, Source};
 pub(super) const ENTRIES: &[Entry] = &[
     ("F2FP", pack_floats),
     ("I2IP", |parts| {
-        let to = Some(integer_type(parts)).filter(|to| to.width <= 16)?;
+        let to = Integer::read(parts, "U2 S2 U4 S4 U8 S8 U16 S16")?;
         parts.any_of("S32").and(parts.any_of("SAT"))?;
         let d = parts.result(1)?;
         let sources = [parts.source()?, parts.source()?];
+        // Below a byte, the last operand says how many of its bits there is room for.
+        if to.width < 8 {
+            parts.suffix(if to.width == 4 { "24" } else { "28" });
+        }
         let rest = Rest::read(parts)?;
         data(move |core| {
             let convert = |word: u32| to.clamp((word as i32).into()) as u32;
