@@ -53,7 +53,7 @@ mod value;
 use std::collections::BTreeSet;
 
 pub use device::Reference;
-pub use isa::{Class, Domain, Form, Slot, families_of, forms};
+pub use isa::{Class, Domain, Form, Slot, VARIANT, families_of, forms, variants};
 pub use report::{Assessment, Details, Doubt, Step, Written};
 pub use tensor::{TENSOR_FORMS, TensorForms};
 use warpscope_ptx::Module;

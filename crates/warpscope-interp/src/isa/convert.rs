@@ -89,7 +89,14 @@ fn between_integers(spelling: &mut Spelling) -> Option<Semantics> {
 
 fn pack(spelling: &mut Spelling) -> Option<Semantics> {
     (spelling.flag("pack") && spelling.flag("sat")).then_some(())?;
-    let (element, _) = (spelling.integer()?, spelling.integer()?);
+    let element = spelling.take(|word| match word {
+        "u2" => Some(Type::Unsigned(2)),
+        "s2" => Some(Type::Signed(2)),
+        "u4" => Some(Type::Unsigned(4)),
+        "s4" => Some(Type::Signed(4)),
+        _ => Type::named(word).filter(|ty| ty.is_scalar_integer()),
+    })?;
+    spelling.integer()?;
     let (inputs, width) = (2 + usize::from(spelling.flag("b32")), element.bits());
     (width <= 16).then_some(Semantics::new(
         B32,

@@ -2,14 +2,20 @@
 
 use std::sync::LazyLock;
 
+use rustc_hash::FxHashSet;
+
 use super::semantics::Domain;
 use super::spelling::Spelling;
 use super::table::{decode, entries};
+use super::variants::{ABBREVIATIONS, VARIANTS};
 use crate::float::Format;
 use crate::types::Type;
 
+/// The family that all [`variants`] belong to, beside their own.
+pub const VARIANT: &str = "variant";
+
 /// One spelling of an instruction that computes on registers.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Form {
     pub mnemonic: String,
@@ -28,7 +34,7 @@ pub struct Form {
     pub writes_carry: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Slot {
     pub class: Class,
@@ -53,7 +59,7 @@ pub enum Class {
     F64,
 }
 
-/// Every form of the table, in a fixed order.
+/// The forms that the entries list, in a fixed order: some for each way that ptxas lowers one.
 pub fn forms() -> &'static [Form] {
     static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| {
         let patterns = entries().flat_map(|entry| entry.forms).enumerate();
@@ -62,6 +68,28 @@ pub fn forms() -> &'static [Form] {
                 expand(pattern).into_iter().map(move |text| form(&text, family, group, minimum_sm))
             })
             .collect()
+    });
+    &FORMS
+}
+
+/// Every other form that the manual's syntax allows, in a fixed order.
+pub fn variants() -> &'static [Form] {
+    static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| {
+        let listed: Vec<_> = entries().flat_map(|entry| entry.forms).collect();
+        let mut seen: FxHashSet<_> =
+            listed.iter().flat_map(|(_, _, pattern)| expand(pattern)).collect();
+        let mut variants = Vec::new();
+        for (group, &(family, minimum_sm, pattern)) in (listed.len()..).zip(VARIANTS) {
+            let pattern = ABBREVIATIONS
+                .iter()
+                .fold(pattern.to_owned(), |text, (name, choices)| text.replace(name, choices));
+            for text in expand(&pattern).into_iter().filter(|text| seen.insert(text.clone())) {
+                let mut variant = form(&text, family, group, minimum_sm);
+                variant.families.push(VARIANT);
+                variants.push(variant);
+            }
+        }
+        variants
     });
     &FORMS
 }
@@ -82,9 +110,25 @@ pub fn families_of(mnemonic: &str) -> Vec<&'static str> {
 }
 
 fn expand(pattern: &str) -> Vec<String> {
-    let choices = pattern.split_once('{').and_then(|(head, it)| Some((head, it.split_once('}')?)));
-    let Some((head, (choices, tail))) = choices else { return vec![pattern.to_owned()] };
-    choices.split(',').flat_map(|choice| expand(&format!("{head}{choice}{tail}"))).collect()
+    let Some((head, rest)) = pattern.split_once('{') else { return vec![pattern.to_owned()] };
+    let mut choices = Vec::new();
+    let (mut depth, mut start) = (0, 0);
+    for (index, character) in rest.char_indices() {
+        match character {
+            '{' => depth += 1,
+            '}' if depth > 0 => depth -= 1,
+            ',' | '}' if depth == 0 => {
+                choices.push(&rest[start..index]);
+                start = index + 1;
+                if character == '}' {
+                    break;
+                }
+            }
+            _ => {}
+        }
+    }
+    let tail = &rest[start..];
+    choices.iter().flat_map(|choice| expand(&format!("{head}{choice}{tail}"))).collect()
 }
 
 fn form(text: &str, family: &'static str, group: usize, minimum_sm: u32) -> Form {

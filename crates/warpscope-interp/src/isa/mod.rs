@@ -15,9 +15,10 @@ mod semantics;
 mod single;
 mod spelling;
 mod table;
+mod variants;
 mod video;
 
-pub use forms::{Class, Form, Slot, families_of, forms};
+pub use forms::{Class, Form, Slot, VARIANT, families_of, forms, variants};
 pub(crate) use narrow::{TF32_UNUSED, round_to_tf32, scale_as_f64, to_tf32};
 pub use semantics::Domain;
 pub(crate) use semantics::{Computed, Flow, Inputs, MAX_INPUTS, Semantics};

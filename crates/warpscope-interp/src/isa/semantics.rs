@@ -25,7 +25,7 @@ pub(crate) struct Entry {
 }
 
 /// The values of a source for which the result is defined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Domain {
     Any,

@@ -8,7 +8,8 @@ use super::semantics::{Entry, Semantics};
 use super::spelling::Spelling;
 use super::{approximate, bits, carry, compare, convert, float, integer, logic, narrow, video};
 
-/// The order fixes that of the forms, and so what each seed generates.
+/// The order fixes that of the forms, and so what each seed generates. Stored campaigns and
+/// recordings rest on it, so a new form goes among the variants.
 pub(crate) fn entries() -> impl Iterator<Item = &'static Entry> {
     [
         integer::ENTRIES,

@@ -44,8 +44,8 @@ struct File {
 impl Opts {
     pub fn run(self, format: Format) -> anyhow::Result<Status> {
         let opcodes_of = |family| {
-            let forms =
-                warpscope_interp::forms().iter().filter(|form| form.families.contains(&family));
+            let forms = warpscope_interp::forms().iter().chain(warpscope_interp::variants());
+            let forms = forms.filter(|form| form.families.contains(&family));
             (family, forms.filter_map(|form| form.mnemonic.split('.').next()).collect())
         };
         let families = warpscope_fuzz::generate::families().into_iter().map(opcodes_of).collect();
