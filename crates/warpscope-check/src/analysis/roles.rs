@@ -38,7 +38,9 @@ pub fn written(instruction: &Instruction) -> Vec<&str> {
 pub fn read(instruction: &Instruction) -> Vec<&str> {
     let mut names: Vec<_> =
         instruction.guard.iter().map(|guard| guard.predicate.as_str()).collect();
-    for source in sources(instruction) {
+    // A `wgmma` adds to its result.
+    let accumulator = result(instruction).filter(|_| instruction.opcode == "wgmma");
+    for source in accumulator.into_iter().chain(sources(instruction)) {
         source.for_each_name(&mut |name| names.push(name));
     }
     names.extend(["addc", "subc", "madc"].contains(&instruction.opcode.as_str()).then_some(CARRY));

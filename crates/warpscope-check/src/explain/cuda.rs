@@ -102,6 +102,12 @@ fn device_code(case: &Case) -> String {
         .tuning("reqntid")
         .or(kernel.tuning("maxntid"))
         .map(|it| format!("__launch_bounds__({}) ", it.iter().product::<u64>()));
+    // nvcc takes only one of the two, and the limit on registers changes the code more.
+    let bound = kernel
+        .tuning("maxnreg")
+        .and_then(<[_]>::first)
+        .map(|most| format!("__maxnreg__({most}) "))
+        .or(bound);
     let types = parameters.iter().map(|it| {
         match (it.dimensions.is_empty(), it.size_bytes().unwrap_or(8)) {
             (true, 8) => "unsigned long long".to_owned(),
