@@ -17,7 +17,9 @@ def test_a_finding_replays_and_its_seed_still_gives_its_program():
     assert (wrong["ptxas"], wrong["opt"]) == ("13.2.78", 3)
     assert finding["difference"].items() <= wrong["differences"][0].items()
     shape = HUNT[HUNT.index("--only") : HUNT.index("--seed")]
-    program = warpscope("gen", *shape, "--seed", finding["generated"]["seed"]).stdout
+    origin = finding["generated"]
+    version = ["--generator-version", origin["generator_version"]]
+    program = warpscope("gen", *shape, *version, "--seed", origin["seed"]).stdout
     assert program == (FINDING / "program.ptx").read_text()
 
 
@@ -46,7 +48,8 @@ def test_a_launch_runs():
 def test_every_digest_of_a_recording_is_compared(tmp_path):
     """The stand-in got every run wrong. Given the right digest, one program no longer differs."""
     program, launch = tmp_path / "0.ptx", tmp_path / "0.json"
-    generated = warpscope("gen", "--seed", "0", "--arch", "sm_90", "--save-launch", launch)
+    origin = ["--generator-version", "3", "--seed", "0", "--arch", "sm_90"]
+    generated = warpscope("gen", *origin, "--save-launch", launch)
     program.write_text(generated.stdout)
     right = bytes.fromhex("".join(as_json("run", program, "--launch", launch)["outputs"]))
     recording = json.loads((STORED / "recording.json").read_text())

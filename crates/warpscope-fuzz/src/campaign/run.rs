@@ -63,10 +63,11 @@ impl<'a> Run<'a> {
         let mut state = State::open(&campaign.folder, campaign.plan())?;
         state.reopen_undecided(campaign.programs(), campaign.settings.time_limit);
         let build = |ptxas| Build::new(ptxas, campaign.arch, campaign.opt);
+        let plan = state.plan.clone();
         let run = Self {
             campaign,
-            plan: campaign.plan(),
-            generator: Generator::new(&campaign.shape, campaign.arch)?,
+            generator: Generator::of_version(plan.generator_version, &plan.shape, plan.arch)?,
+            plan,
             front_end: campaign.nvcc.clone().map(|nvcc| FrontEnd { nvcc, target: campaign.arch }),
             builds: campaign.ptxas.iter().map(build).collect(),
             ledger: Mutex::new(Ledger {

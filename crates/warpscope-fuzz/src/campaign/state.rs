@@ -77,8 +77,9 @@ fn decrease(count: Option<&mut u64>) {
 }
 
 impl State {
-    /// The state in `folder`, which must have this plan, or else a new one.
-    pub fn open(folder: &Path, plan: Plan) -> Result<Self, Error> {
+    /// The state in `folder`, which must have this plan, or else a new one. A campaign of PTX goes
+    /// on with the version of the generator that began it.
+    pub fn open(folder: &Path, mut plan: Plan) -> Result<Self, Error> {
         if !folder.join(FILE).exists() {
             return Ok(Self {
                 plan,
@@ -92,6 +93,9 @@ impl State {
             });
         }
         let state: Self = stored::load(&folder.join(FILE))?;
+        if plan.nvcc.is_none() {
+            plan.generator_version = state.plan.generator_version;
+        }
         let held = serde_json::json!(state.plan);
         let asked = serde_json::json!(plan);
         match held.as_object().into_iter().flatten().find(|(name, value)| asked[name] != **value) {

@@ -63,7 +63,7 @@ fn made(vectors: &Vectors) -> Result<(usize, Items<'_>), Error> {
         .collect();
     let seeds = 0..vectors.generated_programs.min(MOST_GENERATED_PROGRAMS);
     let count = forms.len() + seeds.end as usize;
-    let generator = Generator::new(&Shape::default(), target)?;
+    let generator = Generator::of_version(vectors.generator_version(), &Shape::default(), target)?;
     let probes = forms
         .into_iter()
         .map(move |(seed, form)| (form.mnemonic.clone(), probe(form, target, seed)));

@@ -8,6 +8,8 @@ use warpscope_check::{Case, Outcome, Target};
 use warpscope_cuda::Ptxas;
 use warpscope_launch::{Launch, Stop, StopKind};
 
+use crate::generate::{FIRST_RELEASED_VERSION, GENERATOR_VERSION};
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Vectors {
@@ -86,6 +88,11 @@ impl Gave {
 }
 
 impl Vectors {
+    /// Digests stand for the programs of the release that wrote them.
+    pub(super) fn generator_version(&self) -> u32 {
+        if self.results.is_empty() { GENERATOR_VERSION } else { FIRST_RELEASED_VERSION }
+    }
+
     pub fn new(
         device: &str,
         arch: Target,

@@ -35,7 +35,7 @@ impl Builder<'_> {
 
     fn function(&mut self, name: &str) -> Function {
         let mut callee =
-            Builder::new(self.shape, self.policy, self.sm, self.random, self.items, None);
+            Builder::new(self.shape, self.policy, self.menu, self.random, self.items, None);
         callee.repeats = 16;
         for name in ["first", "second"] {
             let value = callee.in_prologue(|it| {

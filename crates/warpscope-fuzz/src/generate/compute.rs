@@ -7,12 +7,12 @@ use super::Builder;
 use super::pools::{Kind, PREDICATE, WORD};
 use super::writer::{int, literal};
 
-fn kind_of(slot: &Slot) -> Kind {
+pub(super) fn kind_of(slot: &Slot) -> Kind {
     (slot.class, if slot.bits == 8 { 16 } else { slot.bits })
 }
 
 /// The sign of a computed NaN is unspecified, so these forms are given no computed float.
-fn shows_sign_of_nan(form: &Form) -> bool {
+pub(super) fn shows_sign_of_nan(form: &Form) -> bool {
     form.mnemonic.starts_with("copysign") || form.mnemonic.contains(".xorsign")
 }
 
@@ -30,13 +30,19 @@ pub(super) fn carry_partners(form: &Form, comes_before: bool) -> Vec<&'static Fo
 }
 
 impl Builder<'_> {
-    fn draw_form(&mut self) -> Option<&'static Form> {
+    pub(super) fn draw_form(&mut self) -> Option<&'static Form> {
         let group = self.random.weighted(&self.policy.forms)?;
         Some(self.random.pick(group))
     }
 
     pub(super) fn computation(&mut self) {
-        let Some(mut form) = self.draw_form() else { return };
+        if let Some(form) = self.draw_form() {
+            self.statement_of(form);
+        }
+    }
+
+    /// The form, with the rest of its carry chain if it has one.
+    pub(super) fn statement_of(&mut self, mut form: &'static Form) {
         if form.reads_carry {
             let first = self.carry_partner(form, true);
             self.instruction(first, false);
@@ -120,7 +126,13 @@ impl Builder<'_> {
         if self.random.percent(chance) {
             return self.constant_source(slot);
         }
-        let (register, bits) = (self.read(kind), kind.1);
+        let register = self.operand_of(kind);
+        self.fitted(register, slot)
+    }
+
+    /// The register, or a value made from it that lies in the slot's domain.
+    pub(super) fn fitted(&mut self, register: Operand, slot: &Slot) -> Operand {
+        let (_, bits) = kind_of(slot);
         match slot.domain {
             Domain::Within(mask) => self.writer.compute("and.b32", 32, &[&register, &int(mask)]),
             Domain::Count if self.random.percent(70) => self.writer.compute(
@@ -138,8 +150,13 @@ impl Builder<'_> {
     }
 
     fn constant_source(&mut self, slot: &Slot) -> Operand {
+        let value = self.constant((slot.class, slot.bits), slot.domain);
+        self.immediate(value, slot)
+    }
+
+    /// A literal, or at times a register that holds it.
+    pub(super) fn immediate(&mut self, value: u64, slot: &Slot) -> Operand {
         let (class, bits) = kind_of(slot);
-        let value = self.constant((class, slot.bits), slot.domain);
         let is_literal = slot.domain == Domain::Table
             || slot.domain != Domain::Register && self.random.percent(90);
         literal(class, bits, value)
@@ -181,10 +198,8 @@ impl Builder<'_> {
 
     /// Copies a value to a register that reaches the output.
     pub(super) fn keep(&mut self, (class, bits): Kind, value: &Operand) {
-        let mnemonic =
-            if class == Class::Predicate { "mov.pred".into() } else { format!("mov.b{bits}") };
         let destination = self.write((class, bits));
-        self.writer.emit(&mnemonic, &[&destination, value]);
+        self.writer.copy(bits, &destination, value);
     }
 
     /// Puts a new 32-bit value into the working registers.

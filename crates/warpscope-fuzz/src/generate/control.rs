@@ -4,17 +4,30 @@ use warpscope_interp::Domain;
 use warpscope_ptx::{Operand, Statement};
 
 use super::Builder;
+use super::extension::Extension;
 use super::pools::{PREDICATE, WORD};
 use super::writer::int;
 
 /// Bounds the product of the trip counts of nested loops, unless one loop alone may be longer.
 const MOST_REPEATS: u32 = 64;
 
+pub(super) struct Trips {
+    /// A register.
+    pub count: Operand,
+    pub most: u32,
+    /// Whether all threads have the same count.
+    pub is_uniform: bool,
+}
+
 impl Builder<'_> {
     pub(super) fn regions(&mut self, mut blocks: u32) {
         while blocks > 0 {
             let inner = self.random.between(1, blocks).min(self.random.between(1, blocks));
-            if self.random.percent(self.policy.looping) {
+            if self.policy.has(Extension::Induction) && self.random.percent(40) {
+                self.induction_loop(inner - 1, self.most_trips());
+            } else if self.policy.has(Extension::Branch) && self.random.percent(35) {
+                self.informed_conditional(inner);
+            } else if self.random.percent(self.policy.looping) {
                 if self.random.percent(20) {
                     self.counted_loop(0, |_| {});
                 }
@@ -33,7 +46,7 @@ impl Builder<'_> {
         }
     }
 
-    fn nested(&mut self, blocks: u32, stays_converged: bool) {
+    pub(super) fn nested(&mut self, blocks: u32, stays_converged: bool) {
         let was_converged = self.is_converged;
         self.is_converged &= stays_converged;
         if blocks > 0 {
@@ -97,16 +110,15 @@ impl Builder<'_> {
         self.writer.place(&end);
     }
 
-    /// A register with a trip count, the most that it can be, and whether threads agree on it.
-    fn trips(&mut self) -> (Operand, u32, bool) {
-        let most = self
-            .shape
-            .max_loop_trips
-            .min(MOST_REPEATS.max(self.shape.max_loop_trips) / self.repeats);
+    fn most_trips(&self) -> u32 {
+        self.shape.max_loop_trips.min(MOST_REPEATS.max(self.shape.max_loop_trips) / self.repeats)
+    }
+
+    pub(super) fn trips(&mut self, most: u32) -> Trips {
         if self.threads.is_none() || self.random.percent(60) {
             let any = self.random.between(0, most);
             let count = self.random.pick(&[0, 1, 1, 1, 2, 2, 3, any, any, any]).min(most);
-            return (self.loop_constant(count), count, true);
+            return Trips { count: self.loop_constant(count), most: count, is_uniform: true };
         }
         let (mask, is_uniform) =
             ((1 << (most + 1).ilog2()) - 1, !self.random.percent(self.policy.divergence));
@@ -115,7 +127,8 @@ impl Builder<'_> {
             false if self.random.percent(50) => self.thread_index(),
             false => self.read(WORD),
         };
-        (self.writer.compute("and.b32", 32, &[&value, &int(mask)]), mask, is_uniform)
+        let count = self.writer.compute("and.b32", 32, &[&value, &int(mask)]);
+        Trips { count, most: mask, is_uniform }
     }
 
     /// A loop that only feeds one value back into one instruction, which invites a closed form.
@@ -141,7 +154,7 @@ impl Builder<'_> {
     /// The body is what `start` writes, and then `blocks` blocks.
     fn counted_loop(&mut self, blocks: u32, start: impl FnOnce(&mut Self)) {
         let [head, latch, exit] = [(); 3].map(|()| self.writer.label());
-        let (trips, most, is_uniform) = self.trips();
+        let Trips { count: trips, most, is_uniform } = self.trips(self.most_trips());
         let (counts_up, tests_first) = (self.random.percent(35), self.random.percent(60));
         let counter = if counts_up { self.loop_constant(0) } else { trips.clone() };
         let test = |builder: &mut Self, label: &str, leaves: bool| {
@@ -218,8 +231,10 @@ impl Builder<'_> {
 
     /// The counter is set once, so each backward branch is taken at most that often in all.
     fn branch_back(&mut self, label: &str) {
-        let (counter, onward) =
-            (self.in_prologue(|builder| builder.trips().0), self.writer.label());
+        let (counter, onward) = (
+            self.in_prologue(|builder| builder.trips(builder.most_trips()).count),
+            self.writer.label(),
+        );
         if self.random.percent(25) {
             self.branch_sometimes(&onward);
         }

@@ -5,10 +5,13 @@ use warpscope_interp::{Class, Domain, families_of};
 use warpscope_ptx::{Item, Operand, Space, Statement, Variable};
 
 use super::Builder;
+use super::extension::Extension;
 use super::pools::WORD;
 use super::writer::{at, int};
 
 const SCRATCH_BYTES: u32 = 16;
+/// Room for two vectors, where runs of accesses may be merged into them.
+const WIDE_SCRATCH_BYTES: u32 = 32;
 /// Updates that commute. All threads apply each to one word, after the last row of the output.
 const COMMON_UPDATES: [&str; 4] = ["add.u32", "max.u32", "xor.b32", "or.b32"];
 
@@ -20,8 +23,17 @@ pub(crate) fn array(space: Space, name: &str, bytes: u32) -> Variable {
 }
 
 impl Builder<'_> {
+    /// The size of a thread's scratch area in each state space.
+    pub(super) fn area_bytes(&self) -> u32 {
+        if self.policy.has(Extension::Aliasing) { WIDE_SCRATCH_BYTES } else { SCRATCH_BYTES }
+    }
+
+    /// How much of a row of the output is scratch.
     pub(super) fn scratch_bytes(&self) -> u32 {
-        if self.policy.uses("memory") || self.policy.uses("atomic") { SCRATCH_BYTES } else { 0 }
+        let is_used = self.policy.uses("memory")
+            || self.policy.uses("atomic")
+            || self.policy.has(Extension::Aliasing);
+        if is_used { self.area_bytes() } else { 0 }
     }
 
     fn row_bytes(&self) -> u32 {
@@ -42,11 +54,12 @@ impl Builder<'_> {
     }
 
     /// The address of this thread's scratch area in a state space.
-    fn scratch(&mut self, space: &'static str) -> Operand {
+    pub(super) fn scratch(&mut self, space: &'static str) -> Operand {
         if space == "global" {
             return self.output_row();
         }
         let thread = self.thread_index();
+        let bytes = self.area_bytes();
         self.prepared(space, |builder| {
             let name = format!("{space}_scratch");
             let (declared, copies) = if space == "local" {
@@ -57,25 +70,24 @@ impl Builder<'_> {
             builder.writer.statements.push(Statement::Variable(array(
                 declared,
                 &name,
-                SCRATCH_BYTES * copies,
+                bytes * copies,
             )));
             let start = builder.writer.compute("mov.u64", 64, &[&Operand::Name(name)]);
-            let own = if copies == 1 {
-                start
-            } else {
-                builder.writer.element(&start, &thread, SCRATCH_BYTES)
-            };
-            let first =
-                [thread.clone(), int(builder.constant(WORD, Domain::Any)), thread.clone(), int(0)];
-            builder.writer.emit(
-                &format!("st.{space}.v4.u32"),
-                &[&at(&own, 0), &Operand::Vector(first.into())],
-            );
+            let own =
+                if copies == 1 { start } else { builder.writer.element(&start, &thread, bytes) };
+            for offset in (0..bytes).step_by(16) {
+                let constant = int(builder.constant(WORD, Domain::Any));
+                let first = vec![thread.clone(), constant, thread.clone(), int(0)];
+                builder.writer.emit(
+                    &format!("st.{space}.v4.u32"),
+                    &[&at(&own, offset), &Operand::Vector(first)],
+                );
+            }
             own
         })
     }
 
-    /// An aligned place in an area of `SCRATCH_BYTES`, fixed or chosen by a register.
+    /// An aligned place in the first `SCRATCH_BYTES` of an area, fixed or chosen by a register.
     fn place_in(&mut self, area: &Operand, bytes: u32) -> (Operand, u32) {
         if self.random.percent(70) {
             return (
@@ -117,7 +129,7 @@ impl Builder<'_> {
         }
     }
 
-    fn transfer(&mut self, opcode: &str, space: &str, area: &Operand) {
+    pub(super) fn transfer(&mut self, opcode: &str, space: &str, area: &Operand) {
         let (bits, count) = self.random.pick(&[
             (8, 1),
             (8, 1),
@@ -163,7 +175,7 @@ impl Builder<'_> {
             COMMON_UPDATES.get(index).filter(|it| !self.shape.forbids(&families_of(it)))
         {
             let output = self.prepared("common", |builder| builder.writer.pointer("output"));
-            let word = at(&output, self.output_bytes() - SCRATCH_BYTES + 4 * index as u32);
+            let word = at(&output, self.output_bytes() - self.scratch_bytes() + 4 * index as u32);
             self.writer.emit(&format!("red.global.{update}"), &[&word, &value]);
             return;
         }

@@ -1,11 +1,24 @@
 //! Generates programs that terminate, have no races, and have one defined result.
 
+mod aliasing;
+mod branch;
 mod call;
 mod compute;
 mod control;
+mod expression;
+mod extension;
+mod idiom;
+mod induction;
+mod lanes;
+mod leaves;
 mod memory;
+mod menu;
+mod pattern;
+mod patterns;
+mod pipeline;
 mod policy;
 mod pools;
+mod pressure;
 mod probe;
 mod shape;
 pub(crate) mod values;
@@ -14,25 +27,30 @@ mod writer;
 
 pub use probe::probe;
 pub use shape::{ControlFlow, Shape, families};
+use warpscope_interp::{Class, Domain};
 use warpscope_launch::{Buffer, Direction, Launch};
 use warpscope_ptx::{Directive, Function, Item, Module, Operand, Space, Statement, Variable};
 
-use self::policy::{Menu, Policy};
+use self::expression::Scope;
+use self::extension::Extension;
+use self::menu::Menu;
+use self::pipeline::Plan;
+use self::policy::Policy;
 use self::pools::Pools;
 use self::writer::{Writer, at};
 use warpscope_check::Random;
 use warpscope_check::{Case, Error, Target};
 
 /// Changes whenever a seed would give another program.
-pub const GENERATOR_VERSION: u32 = 3;
+pub const GENERATOR_VERSION: u32 = 4;
+/// Stored campaigns and recordings name programs of this version by their seeds.
+pub const FIRST_RELEASED_VERSION: u32 = 3;
 
 /// Each thread reads a row of this many words.
 const INPUT_WORDS: u32 = 8;
 
 pub struct Generator {
     shape: Shape,
-    target: Target,
-    sm: u32,
     menu: Menu,
 }
 
@@ -40,7 +58,7 @@ pub struct Generator {
 struct Builder<'a> {
     shape: &'a Shape,
     policy: &'a Policy,
-    sm: u32,
+    menu: &'a Menu,
     random: &'a mut Random,
     /// The module's variables and functions so far.
     items: &'a mut Vec<Item>,
@@ -50,12 +68,22 @@ struct Builder<'a> {
     /// Registers that the prologue has set, by purpose.
     prepared: Vec<(&'static str, Operand)>,
     pools: Pools,
+    scope: Scope,
+    /// Words that each thread has stored beside its results.
+    observations: u32,
     /// `None` in a function.
     threads: Option<u32>,
     /// Whether every thread gets here equally often.
     is_converged: bool,
     /// The most times that the code being written can run.
     repeats: u32,
+}
+
+/// A kernel's body, and what its launch and header need.
+struct Body {
+    statements: Vec<Statement>,
+    output_bytes: u32,
+    constants: Vec<u64>,
 }
 
 /// With a version that has every form of the instruction table that `target` has.
@@ -66,45 +94,66 @@ fn empty_module(target: Target) -> Module {
 
 impl Generator {
     pub fn new(shape: &Shape, target: Target) -> Result<Self, Error> {
+        Self::of_version(GENERATOR_VERSION, shape, target)
+    }
+
+    /// The generator as an earlier release had it.
+    pub fn of_version(version: u32, shape: &Shape, target: Target) -> Result<Self, Error> {
         shape.validate()?;
-        let sm = target.number;
-        if sm < 80 {
+        let mut shape = shape.clone();
+        match version {
+            GENERATOR_VERSION => {}
+            FIRST_RELEASED_VERSION => {
+                shape.disabled.extend(shape::families_since_version_4().map(str::to_owned))
+            }
+            _ => {
+                return Err(Error::Request(format!(
+                    "this release has versions {FIRST_RELEASED_VERSION} to {GENERATOR_VERSION} \
+                     of the generator, and not {version}"
+                )));
+            }
+        }
+        if target.number < 80 {
             return Err(Error::Request(format!(
                 "programs are generated for sm_80 and later, not for {target}"
             )));
         }
-        Ok(Self { shape: shape.clone(), target, sm, menu: Menu::new(shape, sm) })
+        Ok(Self { menu: Menu::new(&shape, target), shape })
     }
 
     pub fn case(&self, seed: u64) -> Case {
         let mut random = Random::new(seed);
         let policy = Policy::draw(&mut random, &self.shape, &self.menu);
         let threads = if policy.uses("barrier") { random.pick(&[64, 96, 128]) } else { 32 };
-        let mut module = empty_module(self.target);
+        let pipeline = policy.has(Extension::Pipeline);
+        let pipeline = pipeline.then(|| Plan::draw(&mut random, self.menu.target, threads));
+        let threads = pipeline.as_ref().map_or(threads, Plan::threads);
+        let mut module = empty_module(self.menu.target);
         let builder = Builder::new(
             &self.shape,
             &policy,
-            self.sm,
+            &self.menu,
             &mut random,
             &mut module.items,
             Some(threads),
         );
-        let (body, output_bytes) = builder.kernel_body();
+        let Body { statements, output_bytes, constants } = builder.kernel_body(pipeline.as_ref());
         let parameters = [("u64", "input"), ("u64", "output"), ("u32", "x"), ("u32", "y")];
+        let parameters = parameters.into_iter().chain(pipeline.as_ref().map(|_| ("u64", "tiles")));
         let parameters = parameters.map(|(ty, name)| Variable::new(Space::Param, ty, name));
-        let mut kernel = Function::kernel("kernel", parameters.into(), body);
-        if threads > 32 {
-            kernel
-                .directives
-                .push(Directive::Tuning { name: "reqntid".into(), values: vec![threads.into()] });
+        let mut kernel = Function::kernel("kernel", parameters.collect(), statements);
+        // CUDA C++, in which findings are reproduced, allows a kernel only one of the two.
+        let tuning = match policy.extensions.most_registers {
+            Some(registers) => Some(("maxnreg", registers)),
+            None => (threads > 32).then_some(("reqntid", threads)),
+        };
+        if let Some((name, value)) = tuning {
+            let values = vec![value.into()];
+            kernel.directives.push(Directive::Tuning { name: name.into(), values });
         }
         module.items.push(Item::Function(kernel));
 
-        let mut word = || {
-            let draw =
-                if random.percent(policy.extremes) { values::extreme } else { Random::integer };
-            (draw(&mut random, 32) as u32).to_le_bytes()
-        };
+        let mut word = || (input_word(&mut random, &policy, &constants) as u32).to_le_bytes();
         let mut launch = Launch::new("kernel");
         launch.geometry.block[0] = threads;
         launch.push_buffer(Buffer::new(
@@ -114,7 +163,23 @@ impl Generator {
         launch.push_buffer(Buffer::new(Direction::Out, vec![0; output_bytes as usize]));
         launch.push_value(word());
         launch.push_value(word());
+        if let Some(plan) = &pipeline {
+            plan.push_tiles(&mut random, &mut launch);
+        }
         Case::new(module, launch)
+    }
+}
+
+/// A comparison with a constant is only put to the test by inputs next to that constant.
+fn input_word(random: &mut Random, policy: &Policy, constants: &[u64]) -> u64 {
+    if policy.extensions.chosen.is_empty() || random.percent(65) {
+        let draw = if random.percent(policy.extremes) { values::extreme } else { Random::integer };
+        draw(random, 32)
+    } else if constants.is_empty() || random.percent(35) {
+        let class = random.pick(&[Class::F32, Class::F32, Class::F16]);
+        values::constant(random, class, 32, Domain::Any)
+    } else {
+        random.pick(constants).wrapping_add_signed(random.pick(&[-1, 0, 0, 1]))
     }
 }
 
@@ -122,37 +187,49 @@ impl<'a> Builder<'a> {
     fn new(
         shape: &'a Shape,
         policy: &'a Policy,
-        sm: u32,
+        menu: &'a Menu,
         random: &'a mut Random,
         items: &'a mut Vec<Item>,
         threads: Option<u32>,
     ) -> Self {
-        let (writer, prologue, prepared, pools) = Default::default();
+        let (writer, prologue, prepared, pools, scope) = Default::default();
         Self {
             shape,
             policy,
-            sm,
+            menu,
             random,
             items,
             writer,
             prologue,
             prepared,
             pools,
+            scope,
+            observations: 0,
             threads,
             is_converged: threads.is_some(),
             repeats: 1,
         }
     }
 
-    /// The body, and the size of the output.
-    fn kernel_body(mut self) -> (Vec<Statement>, u32) {
+    fn kernel_body(mut self, pipeline: Option<&Plan>) -> Body {
         self.fill_working_registers(self.shape.working_registers);
         let is_structured = match self.shape.control_flow {
             ControlFlow::Mixed => self.random.percent(70),
             stated => stated == ControlFlow::Structured,
         };
-        let blocks = self.random.between(self.shape.min_blocks, self.shape.max_blocks);
-        if is_structured {
+        let mut blocks = self.random.between(self.shape.min_blocks, self.shape.max_blocks);
+        if !self.policy.extensions.chosen.is_empty() {
+            // Their blocks are longer.
+            blocks = self.random.between(self.shape.min_blocks, blocks);
+        }
+        if self.policy.has(Extension::Unroll) {
+            self.unrolled();
+        }
+        if self.policy.has(Extension::Pressure) {
+            self.under_pressure(blocks, pipeline)
+        } else if let Some(plan) = pipeline {
+            self.pipeline(plan, blocks)
+        } else if is_structured {
             self.regions(blocks)
         } else {
             self.graph(blocks)
@@ -161,8 +238,11 @@ impl<'a> Builder<'a> {
         for (index, word) in (0..).zip(&results) {
             self.writer.emit("st.global.u32", &[&at(&row, self.scratch_bytes() + 4 * index), word]);
         }
-        let output_bytes = self.output_bytes();
-        (self.finish(), output_bytes)
+        Body {
+            output_bytes: self.reserve_observations(0),
+            constants: std::mem::take(&mut self.pools.constants),
+            statements: self.finish(),
+        }
     }
 
     fn finish(mut self) -> Vec<Statement> {
@@ -201,6 +281,9 @@ impl<'a> Builder<'a> {
     /// A straight run of statements.
     fn block(&mut self) {
         for _ in 0..self.random.between(1, self.shape.max_instructions_per_block) {
+            if self.extended_statement() {
+                continue;
+            }
             let construct =
                 self.random.percent(if self.policy.forms.is_empty() { 100 } else { 25 });
             let chosen = (construct && !self.policy.constructs.is_empty())

@@ -1,14 +1,11 @@
 //! The probabilities behind a program, drawn afresh for each so that rare mixtures turn up.
 
-use std::collections::BTreeMap;
-
 use warpscope_interp::Form;
 
+use super::extension::{Extension, Extensions};
+use super::menu::Menu;
 use super::shape::{CONSTRUCTS, Shape};
 use warpscope_check::Random;
-
-/// The forms that a shape allows on a target, by family and then by pattern.
-pub(super) struct Menu(BTreeMap<&'static str, Vec<Vec<&'static Form>>>);
 
 /// Each chance is in percent.
 pub(super) struct Policy {
@@ -30,18 +27,7 @@ pub(super) struct Policy {
     pub divergence: u32,
     /// That a region is a loop.
     pub looping: u32,
-}
-
-impl Menu {
-    pub fn new(shape: &Shape, sm: u32) -> Self {
-        let is_allowed = |form: &&Form| form.minimum_sm <= sm && shape.allows(&form.families);
-        let forms: Vec<_> = warpscope_interp::forms().iter().filter(is_allowed).collect();
-        let mut families = BTreeMap::<_, Vec<_>>::new();
-        for group in forms.chunk_by(|a, b| a.group == b.group) {
-            families.entry(group[0].families[0]).or_default().push(group.to_vec());
-        }
-        Self(families)
-    }
+    pub extensions: Extensions,
 }
 
 /// How likely a program is to use a family. Those that compile to long sequences cost the most
@@ -67,8 +53,8 @@ impl Policy {
         // A program with few families repeats their combinations, which folds need.
         let breadth = random.pick(&[35, 50, 70, 100, 100, 150]);
         let mut forms = Vec::new();
-        while forms.is_empty() && !menu.0.is_empty() {
-            for (family, groups) in &menu.0 {
+        while forms.is_empty() && !menu.families.is_empty() {
+            for (family, groups) in &menu.families {
                 if !is_narrowed && !random.percent(appetite(family) * breadth / 100) {
                     continue;
                 }
@@ -109,11 +95,16 @@ impl Policy {
             ]),
             divergence: random.pick(&[0, 30, 60, 100]),
             looping: if constructs.contains(&"loop") { random.pick(&[20, 40, 70]) } else { 0 },
+            extensions: Extensions::draw(random, shape),
             constructs,
         }
     }
 
     pub fn uses(&self, construct: &str) -> bool {
         self.constructs.contains(&construct)
+    }
+
+    pub fn has(&self, extension: Extension) -> bool {
+        self.extensions.chosen.contains(&extension)
     }
 }

@@ -20,7 +20,10 @@ pub(super) struct Pools {
     /// From the least to the most recently written.
     registers: Vec<Tracked>,
     recently_read: Vec<(Kind, Operand)>,
-    constants: Vec<u64>,
+    /// The integers that have been drawn.
+    pub constants: Vec<u64>,
+    /// What the enclosing branches and loops have tested, so the compiler knows something of them.
+    pub subjects: Vec<(Kind, Operand)>,
 }
 
 struct Tracked {
@@ -32,6 +35,10 @@ struct Tracked {
 impl Pools {
     fn of(&self, kind: Kind) -> Vec<usize> {
         (0..self.registers.len()).filter(|&index| self.registers[index].kind == kind).collect()
+    }
+
+    pub fn latest(&self) -> Option<(Kind, Operand)> {
+        self.registers.last().map(|it| (it.kind, it.register.clone()))
     }
 
     pub fn adopt(&mut self, kind: Kind, register: &Operand) {
@@ -63,15 +70,20 @@ impl Builder<'_> {
         self.writer.compute("ld.param.u32", 32, &[&parameter])
     }
 
+    pub(super) fn input_row(&mut self) -> Operand {
+        let thread = self.thread_index();
+        self.prepared("input", |builder| {
+            let input = builder.writer.pointer("input");
+            builder.writer.element(&input, &thread, 4 * INPUT_WORDS)
+        })
+    }
+
     pub(super) fn lane_value(&mut self) -> Operand {
         let thread = self.thread_index();
         if self.random.percent(25) {
             return self.writer.compute("mov.u32", 32, &[&thread]);
         }
-        let row = self.prepared("input", |builder| {
-            let input = builder.writer.pointer("input");
-            builder.writer.element(&input, &thread, 4 * INPUT_WORDS)
-        });
+        let row = self.input_row();
         let offset = 4 * self.random.below(INPUT_WORDS.into()) as u32;
         self.writer.compute("ld.global.u32", 32, &[&at(&row, offset)])
     }
@@ -108,6 +120,11 @@ impl Builder<'_> {
             ];
             value = self.random.pick(&related) & values::mask(bits);
         }
+        self.admitted(value, bits, domain)
+    }
+
+    /// An integer operand, or another if the shape bounds them below it.
+    pub(super) fn admitted(&mut self, mut value: u64, bits: u32, domain: Domain) -> u64 {
         if let Some(most) = self.shape.max_immediate.filter(|&most| value > most) {
             value = match domain {
                 Domain::Within(_) => self.random.below(most.min(31) + 1),
@@ -120,6 +137,10 @@ impl Builder<'_> {
 
     /// A register that holds a value of this kind.
     pub(super) fn read(&mut self, kind: Kind) -> Operand {
+        let subjects: Vec<_> = self.pools.subjects.iter().filter(|it| it.0 == kind).collect();
+        if !subjects.is_empty() && self.random.percent(35) {
+            return self.random.pick(&subjects).1.clone();
+        }
         let repeats: Vec<_> =
             self.pools.recently_read.iter().rev().take(4).filter(|it| it.0 == kind).collect();
         if !repeats.is_empty() && self.random.percent(self.policy.repeating) {
@@ -146,8 +167,12 @@ impl Builder<'_> {
     }
 
     /// A new value of another kind, made from the working registers.
-    pub(super) fn converted(&mut self, (class, bits): Kind) -> Operand {
+    pub(super) fn converted(&mut self, kind: Kind) -> Operand {
         let word = self.read(WORD);
+        self.converted_from(word, kind)
+    }
+
+    pub(super) fn converted_from(&mut self, word: Operand, (class, bits): Kind) -> Operand {
         let sign = self.random.pick(&["u", "s"]);
         match (class, bits) {
             (Class::Predicate, _) => self.comparison(&word),

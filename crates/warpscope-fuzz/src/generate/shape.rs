@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use warpscope_check::Error;
+use warpscope_interp::VARIANT;
+
+use super::extension::Extension;
 
 /// What the generator builds from more than one form of the instruction table.
 pub(super) const CONSTRUCTS: [&str; 10] = [
@@ -67,8 +70,13 @@ impl Default for Shape {
 /// The names that [`Shape::only`] and [`Shape::disabled`] take, sorted.
 pub fn families() -> Vec<&'static str> {
     let of_forms = warpscope_interp::forms().iter().flat_map(|form| form.families.iter().copied());
-    let names: BTreeSet<_> = of_forms.chain(CONSTRUCTS).collect();
+    let names: BTreeSet<_> = of_forms.chain(CONSTRUCTS).chain(families_since_version_4()).collect();
     names.into_iter().collect()
+}
+
+/// Disabling all of these gives the programs of version 3, seed for seed.
+pub(super) fn families_since_version_4() -> impl Iterator<Item = &'static str> {
+    Extension::ALL.into_iter().map(Extension::family).chain([VARIANT])
 }
 
 impl Shape {

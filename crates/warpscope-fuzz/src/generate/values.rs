@@ -46,6 +46,16 @@ fn float(random: &mut Random, (bits, fraction_bits): (u32, u32)) -> u64 {
         | fraction & mask(fraction_bits)
 }
 
+/// A float that identities are about, in each element: 0, 1, 2, a half or infinity, of either sign.
+pub(super) fn special_float(random: &mut Random, class: Class, bits: u32) -> u64 {
+    let Some((width, fraction_bits)) = widths(class) else { return random.below(2) };
+    let top = mask(width - 1 - fraction_bits);
+    let exponent =
+        random.pick(&[0, 0, 0, top / 2, top / 2, top / 2, top / 2 + 1, top / 2 - 1, top]);
+    let element = u64::from(random.percent(30)) << (width - 1) | exponent << fraction_bits;
+    (0..bits).step_by(width as usize).fold(0, |all, shift| all | element << shift)
+}
+
 pub(crate) fn constant(random: &mut Random, class: Class, bits: u32, domain: Domain) -> u64 {
     if let Some(widths) = widths(class) {
         return (0..bits)

@@ -67,6 +67,23 @@ impl Writer {
         self.emit("bra", &[&Operand::name(label)]);
     }
 
+    pub fn jump_if(&mut self, predicate: &Operand, negated: bool, label: &str) {
+        self.jump(label);
+        self.guard(predicate, negated);
+    }
+
+    pub fn copy(&mut self, bits: u32, destination: &Operand, source: &Operand) {
+        let mnemonic = if bits == 1 { "mov.pred".into() } else { format!("mov.b{bits}") };
+        self.emit(&mnemonic, &[destination, source]);
+    }
+
+    /// A new register with the same value.
+    pub fn copied(&mut self, bits: u32, source: &Operand) -> Operand {
+        let copy = self.register(bits);
+        self.copy(bits, &copy, source);
+        copy
+    }
+
     /// Computes into a new register.
     pub fn compute(&mut self, mnemonic: &str, bits: u32, sources: &[&Operand]) -> Operand {
         let result = self.register(bits);
@@ -75,8 +92,7 @@ impl Writer {
     }
 
     pub fn constant(&mut self, bits: u32, value: u64) -> Operand {
-        let mnemonic = if bits == 1 { "mov.pred".into() } else { format!("mov.b{}", bits.max(16)) };
-        self.compute(&mnemonic, bits, &[&Operand::Integer(value as i64)])
+        self.copied(if bits == 8 { 16 } else { bits }, &Operand::Integer(value as i64))
     }
 
     pub fn pointer(&mut self, parameter: &str) -> Operand {
@@ -105,10 +121,17 @@ impl Writer {
         self.statements.push(Statement::Instruction(Instruction::new(&form.mnemonic, operands)));
     }
 
-    fn halves(&mut self, whole: &Operand, bits: u32) -> Vec<Operand> {
+    pub fn halves(&mut self, whole: &Operand, bits: u32) -> Vec<Operand> {
         let halves = vec![self.register(bits / 2), self.register(bits / 2)];
         self.emit(&format!("mov.b{bits}"), &[&Operand::Vector(halves.clone()), whole]);
         halves
+    }
+
+    /// A sum of integers that changes if two of them change places.
+    pub fn ordered_sum(&mut self, bits: u32, values: &[Operand]) -> Option<Operand> {
+        let mnemonic = format!("mad.lo.u{bits}");
+        let add = |sum, value| self.compute(&mnemonic, bits, &[&sum, &int(33), &value]);
+        values.iter().cloned().reduce(add)
     }
 
     /// A value as 32-bit words, in which all NaNs look alike.

@@ -9,28 +9,37 @@ fn text(shape: &Shape, seeds: u64) -> String {
     (0..seeds).map(|seed| generator.case(seed).module.to_string()).collect()
 }
 
-/// Findings and campaigns name a program by its seed. The digests are those of release 0.1.0.
-#[test]
-fn a_seed_gives_the_same_program_for_as_long_as_the_version_stays() {
-    let pinned = [(80, "c9c1f703ad2b45a5"), (90, "ffc6ec68373a1f20"), (103, "bebff6b956f439e2")];
-    let digests = pinned.map(|(number, _)| {
-        let generator = Generator::new(&Shape::default(), Target::sm(number)).unwrap();
-        let mut digest = Sha256::new();
-        for seed in 0..100 {
-            let case = generator.case(seed);
-            let geometry = case.launch.geometry;
-            digest.update(format!("{}{:?}{:?}", case.module, geometry.grid, geometry.block));
-            for argument in &case.launch.arguments {
-                digest.update(&argument.bytes);
-            }
-            for buffer in &case.launch.buffers {
-                digest.update(&*buffer.bytes);
-            }
+fn digest(version: u32, target: &str) -> String {
+    let generator = Generator::of_version(version, &Shape::default(), target.parse().unwrap());
+    let generator = generator.unwrap();
+    let mut digest = Sha256::new();
+    for seed in 0..100 {
+        let case = generator.case(seed);
+        let geometry = case.launch.geometry;
+        digest.update(format!("{}{:?}{:?}", case.module, geometry.grid, geometry.block));
+        for argument in &case.launch.arguments {
+            digest.update(&argument.bytes);
         }
-        hex::encode(&digest.finalize()[..8])
-    });
-    let pinned = pinned.map(|(_, digest)| digest.to_owned());
-    assert_eq!((GENERATOR_VERSION, digests), (3, pinned), "new programs need a new version");
+        for buffer in &case.launch.buffers {
+            digest.update(&*buffer.bytes);
+        }
+    }
+    hex::encode(&digest.finalize()[..8])
+}
+
+/// Findings and campaigns name a program by its seed. Version 3 is that of release 0.1.0.
+#[test]
+fn a_seed_and_a_version_always_give_the_same_program() {
+    let pinned = [
+        (3, "sm_80", "c9c1f703ad2b45a5"),
+        (3, "sm_90", "ffc6ec68373a1f20"),
+        (3, "sm_103", "bebff6b956f439e2"),
+    ];
+    let found = pinned.map(|(version, target, _)| digest(version, target));
+    assert_eq!(found, pinned.map(|(.., digest)| digest), "new programs need a new version");
+    assert!(
+        Generator::of_version(GENERATOR_VERSION + 1, &Shape::default(), Target::sm(90)).is_err()
+    );
 }
 
 #[test]

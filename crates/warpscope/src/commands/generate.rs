@@ -25,6 +25,9 @@ pub struct Opts {
     /// The target, which decides the instructions to draw from
     #[arg(long, value_name = "sm_NN", value_parser = tools::architecture, default_value_t = super::fuzz::DEFAULT_TARGET)]
     arch: warpscope_check::Target,
+    /// The `generator_version` of the finding or campaign that names the seed, for PTX
+    #[arg(long, value_name = "N", default_value_t = GENERATOR_VERSION)]
+    generator_version: u32,
     /// Write the launch that a campaign would use
     #[arg(long, value_name = "FILE")]
     save_launch: Option<PathBuf>,
@@ -51,7 +54,8 @@ impl Opts {
         let shape = self.shape.shape()?;
         let (launch, statements, text) = match self.shape.source {
             Language::Ptx => {
-                let case = Generator::new(&shape, self.arch)?.case(self.seed);
+                let generator = Generator::of_version(self.generator_version, &shape, self.arch)?;
+                let case = generator.case(self.seed);
                 (case.launch.clone(), case.statements(), case.module.to_string())
             }
             Language::Cuda => {
@@ -68,7 +72,7 @@ impl Opts {
         match format {
             Format::Json => render::json(&Generated {
                 seed: self.seed,
-                generator_version: GENERATOR_VERSION,
+                generator_version: self.generator_version,
                 statements,
                 ptx: text_in(Language::Ptx),
                 cuda: text_in(Language::Cuda),
