@@ -11,13 +11,34 @@ use super::run::{Failure, Run};
 /// A signature with this many hits is common enough to be recognised without reducing.
 const FAMILIAR_HITS: u64 = 3;
 
+/// What the signature of a fault of the front end starts with.
+pub(super) const FRONT_END: &str = "front-end";
+
 struct Familiar {
     signature: String,
     /// Its features, less those that most programs have.
     peculiar: BTreeSet<String>,
 }
 
+pub(super) fn peculiar(features: &BTreeSet<String>) -> BTreeSet<String> {
+    features.iter().filter(|it| !features::EVERYDAY.contains(&it.as_str())).cloned().collect()
+}
+
 impl Run<'_> {
+    /// A signature whose peculiar operations are all among `features`, and have been met often.
+    /// Nothing hides an operation from the front end, so this is not put to the test.
+    pub(super) fn familiar_front_end_fault(&self, features: &BTreeSet<String>) -> Option<String> {
+        let ledger = self.ledger();
+        let groups = || ledger.state.groups.iter().filter(|(name, _)| name.starts_with(FRONT_END));
+        let is_familiar = |wanted: &BTreeSet<String>| {
+            let alike = groups().filter(|(_, other)| peculiar(&other.features).is_superset(wanted));
+            let hits: u64 = alike.map(|(_, other)| other.hits).sum();
+            !wanted.is_empty() && wanted.is_subset(features) && hits >= FAMILIAR_HITS
+        };
+        let (signature, _) = groups().find(|(_, group)| is_familiar(&peculiar(&group.features)))?;
+        Some(signature.clone())
+    }
+
     /// The common signatures that a failure could have: the most specific first, then the commonest.
     fn suspects(&self, Failure { case, symptom, .. }: &Failure) -> Vec<Familiar> {
         let features = features::features(case);
@@ -26,12 +47,12 @@ impl Run<'_> {
         let groups = ledger.state.groups.iter().filter(|(signature, group)| {
             group.hits >= FAMILIAR_HITS
                 && group.features.is_subset(&features)
+                && !signature.starts_with(FRONT_END)
                 && signature.starts_with("crash") == is_crash
                 && (is_crash || signature.starts_with("O0") == symptom.is_at_every_level)
         });
         let groups = groups.map(|(signature, group)| {
-            let mut peculiar = group.features.clone();
-            peculiar.retain(|it| !features::EVERYDAY.contains(&it.as_str()));
+            let peculiar = peculiar(&group.features);
             (group.hits, Familiar { signature: signature.clone(), peculiar })
         });
         let mut groups: Vec<_> = groups.collect();

@@ -7,6 +7,7 @@ use warpscope_check::analysis::features;
 use warpscope_check::triage::{Name, Symptom};
 use warpscope_check::{Case, Cpp, CppOrigin, Culprit, Error, Oracle, Trial, Verdict};
 
+use super::repeats::{FRONT_END, peculiar};
 use super::run::{Failure, Run};
 use super::state::Exception;
 use crate::cuda::{self, Compiled, FrontEnd, Program};
@@ -142,13 +143,12 @@ impl Run<'_> {
         name: &Name,
     ) -> Result<(Option<Case>, Cpp), Error> {
         let original = cuda::generate(failure.seed, &self.plan.shape);
-        let mut peculiar = &name.features & &features::features(&failure.case);
-        peculiar.retain(|feature| !features::EVERYDAY.contains(&feature.as_str()));
+        let peculiar = peculiar(&(&name.features & &features::features(&failure.case)));
         let fails = |round: &[Program]| {
             first_miscompiled(front_end, oracle, round, &failure.symptom, &peculiar)
         };
         let smallest = if self.plan.reduces {
-            cuda::reduce(original.clone(), fails)?
+            cuda::reduce(original.clone(), cuda::FULLY, fails)?
         } else {
             original.clone()
         };
@@ -173,16 +173,20 @@ impl Run<'_> {
             }
             Ok(None)
         };
-        let program = original.program.clone();
-        let smallest = if self.plan.reduces { cuda::reduce(program, fails)? } else { program };
+        let mut smallest = original.program.clone();
+        if self.plan.reduces {
+            smallest = cuda::reduce(smallest, cuda::ROUGHLY, fails)?;
+            if let Some(signature) = self.familiar_front_end_fault(&cuda::features(&smallest)) {
+                return self.count(seed, &signature);
+            }
+            smallest = cuda::reduce(smallest, cuda::FULLY, fails)?;
+        }
         let shown = built(front_end, oracle, smallest)?;
         let Some(fault) = fault(oracle, &shown.compiled)? else { return self.withdraw(seed) };
         let features = cuda::features(&shown.program);
         let version = [front_end.nvcc.version().to_owned()];
-        let name = Name {
-            signature: features::signature(Some("front-end"), &features, &version),
-            features,
-        };
+        let name =
+            Name { signature: features::signature(Some(FRONT_END), &features, &version), features };
         let cpp = self.cpp(front_end, &original.program, &shown, Some(fault));
         let failure = Failure {
             seed,

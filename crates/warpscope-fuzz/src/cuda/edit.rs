@@ -1,6 +1,8 @@
 //! Smaller versions of a program, from coarse to fine. Not all of them are defined.
 
-use super::tree::{Expression, Home, Place, Program, Shape, Statement};
+use std::collections::BTreeSet;
+
+use super::tree::{Expression, Home, Place, Program, SLOT_BYTES, Shape, Statement};
 use super::value::{INT, UINT, Value};
 use super::walk::walk_blocks;
 
@@ -102,6 +104,35 @@ impl Program {
         });
         self.inputs = slots.into_iter().map(|slot| rows[slot].clone()).collect();
         self
+    }
+
+    /// With one output, and without the statements of the top level that make no difference to it.
+    fn slice(&self, output: &Place) -> Option<Self> {
+        let mut slice = self.edited(|program| program.outputs = vec![output.clone()]);
+        let result = |program: &Program| {
+            program.expected().map(|bytes| bytes[..SLOT_BYTES * self.threads].to_vec())
+        };
+        let wanted = result(&slice)?;
+        // Most statements write other variables, and so go without being run.
+        let mut needed = BTreeSet::from([output.variable]);
+        for index in (0..self.body.len()).rev() {
+            let alone = self.edited(|program| {
+                program.body = vec![self.body[index].clone()];
+                program.outputs.clear();
+            });
+            let is_idle = alone.written_variables().is_disjoint(&needed);
+            let without = slice.edited(|program| drop(program.body.remove(index)));
+            if is_idle || result(&without).as_ref() == Some(&wanted) {
+                slice = without;
+            } else {
+                needed.extend(alone.used_variables());
+            }
+        }
+        Some(slice)
+    }
+
+    pub(super) fn slices(&self) -> Vec<Self> {
+        self.outputs.iter().filter_map(|output| self.slice(output)).collect()
     }
 
     /// Fewer outputs, threads and statements.

@@ -7,6 +7,7 @@ mod elementwise;
 mod evaluate;
 mod exchange;
 mod expression;
+mod generate;
 mod idiom;
 mod intrinsic;
 mod operator;
@@ -21,8 +22,8 @@ mod variable;
 mod walk;
 
 pub use compile::{Compiled, FrontEnd};
-pub(crate) use reduce::reduce;
+pub use generate::generate;
+pub(crate) use reduce::{FULLY, ROUGHLY, reduce};
 pub(crate) use reproducer::features;
 pub use reproducer::reproducer;
-pub use statement::generate;
 pub use tree::Program;

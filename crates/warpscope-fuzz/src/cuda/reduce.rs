@@ -7,19 +7,26 @@ use warpscope_check::Error;
 use super::tree::Program;
 
 /// As many as compile in about the time that the tools take to start.
-const CANDIDATES_PER_ROUND: usize = 48;
+const CANDIDATES_PER_ROUND: usize = 24;
+
+type Edits = fn(&Program) -> Vec<Program>;
+
+/// Down to the statements that matter, which takes a few rounds.
+pub(crate) const ROUGHLY: &[Edits] = &[Program::slices];
+pub(crate) const FULLY: &[Edits] = &[Program::slices, Program::coarse_edits, Program::fine_edits];
 
 /// `fails` is given a round of candidates, the smallest first, and returns the index of one that
 /// still fails, if any does.
 pub(crate) fn reduce(
     mut best: Program,
+    tiers: &[Edits],
     mut fails: impl FnMut(&[Program]) -> Result<Option<usize>, Error>,
 ) -> Result<Program, Error> {
     let mut tried = HashSet::new();
     loop {
         let limit = best.cost();
         let mut round = Vec::new();
-        for edits in [Program::coarse_edits, Program::fine_edits] {
+        for edits in tiers {
             let mut smaller: Vec<_> =
                 edits(&best).into_iter().map(Program::swept).map(|it| (it.cost(), it)).collect();
             smaller.sort_by_key(|&(cost, _)| cost);
@@ -47,7 +54,8 @@ mod tests {
         let has_sign = |program: &Program| program.kernel("k").contains(" >> ");
         let programs = (0..).map(|seed| generate(seed, &Shape::default()));
         for program in programs.filter(|it| has_sign(it) && it.statements() > 8).take(3) {
-            let reduced = reduce(program, |round| Ok(round.iter().position(has_sign))).unwrap();
+            let reduced =
+                reduce(program, FULLY, |round| Ok(round.iter().position(has_sign))).unwrap();
             let text = reduced.kernel("k");
             assert!(has_sign(&reduced) && reduced.expected().is_some(), "{text}");
             assert!(reduced.statements() <= 2 && reduced.outputs.len() == 1, "{text}");

@@ -1,98 +1,16 @@
-//! Draws statements, and runs each at once to see that it is defined.
+//! Draws statements. Not all of them are defined.
 
-use warpscope_check::Random;
-
-use super::evaluate::Thread;
 use super::exchange::Exchange;
 use super::expression::Builder;
-use super::taste::Taste;
-use super::tree::{
-    Arm, Binary, Cell, Expression, Home, Jump, Part, Place, Program, Shape as Form, Statement,
-    Variable, WARP_THREADS,
-};
-use super::value::{INT, Type, UINT, Value};
-use crate::generate::Shape;
+use super::tree::{Arm, Binary, Expression, Jump, Part, Place, Shape, Statement, Variable};
+use super::value::{INT, UINT};
 
-/// Draws of a statement before it is left out.
-const TRIES: usize = 8;
-const DEEPEST_NESTING: usize = 2;
-const MOST_TRIPS: u32 = 64;
-/// In percent: the programs that are this many times as large, to run short of registers.
-const LARGE_SHARE: u32 = 2;
-const LARGE_SCALE: u32 = 6;
-
-/// Of the shape, the numbers of blocks, working registers and loop trips apply.
-pub fn generate(seed: u64, shape: &Shape) -> Program {
-    let mut random = Random::new(seed);
-    let taste = Taste::draw(&mut random);
-    let is_large = random.percent(LARGE_SHARE);
-    let scale = if is_large { LARGE_SCALE } else { 1 };
-    let program = Program {
-        is_fast_math: taste.types.contains(&Type::Float) && random.percent(50),
-        is_aligned: random.percent(50),
-        most_registers: is_large.then(|| random.pick(&[24, 32, 64])),
-        threads: WARP_THREADS,
-        inputs: Vec::new(),
-        uniform: random.integer(32) as u32,
-        variables: Vec::new(),
-        body: Vec::new(),
-        outputs: Vec::new(),
-    };
-    let mut builder = Builder {
-        random,
-        taste,
-        program,
-        threads: Vec::new(),
-        counters: Vec::new(),
-        recent: Vec::new(),
-        last_read: None,
-    };
-    for _ in 0..(shape.working_registers * 3).div_ceil(2) * scale {
-        let variable = builder.variable();
-        builder.program.variables.push(variable);
-    }
-    for _ in 0..DEEPEST_NESTING {
-        let counter = builder.counter();
-        builder.program.variables.push(counter);
-    }
-    builder.threads = builder.program.start().expect("first values are defined");
-    if !builder.is_storable(&builder.threads) {
-        for variable in &mut builder.program.variables {
-            variable.home = Home::Thread;
-        }
-    }
-    for _ in 0..(builder.random.between(shape.min_blocks, shape.max_blocks) + 2) * scale {
-        builder.add_statement(shape.max_loop_trips.min(MOST_TRIPS));
-    }
-    builder.finish()
-}
+pub(super) const DEEPEST_NESTING: usize = 2;
+/// Draws of a place before one that was written lately will do.
+const PLACE_TRIES: usize = 4;
 
 impl Builder {
-    fn add_statement(&mut self, most_trips: u32) {
-        for _ in 0..TRIES {
-            let recent = self.recent.clone();
-            let statement = match self.random.percent(6) {
-                true => self.exchange(),
-                false => self.statement(0, most_trips),
-            };
-            let mut threads = self.threads.clone();
-            if self.program.step(&mut threads, &statement).is_some() && self.is_storable(&threads) {
-                self.threads = threads;
-                return self.program.body.push(statement);
-            }
-            self.recent = recent;
-        }
-    }
-
-    /// An array in the output buffer is an output, which a NaN cannot be.
-    fn is_storable(&self, threads: &[Thread]) -> bool {
-        let variables = self.program.variables.iter().enumerate();
-        let mut global = variables.filter(|(_, variable)| variable.home == Home::Global);
-        !global
-            .any(|(index, _)| threads.iter().flat_map(|it| &it.cells[index]).any(|it| it.is_nan()))
-    }
-
-    fn exchange(&mut self) -> Statement {
+    pub(super) fn exchange(&mut self) -> Statement {
         let how = Exchange::draw(&mut self.random);
         let value = if how.takes_truth() { self.condition(1) } else { self.integer(1) };
         let value = self.program.converted(value, UINT);
@@ -107,7 +25,7 @@ impl Builder {
         (0..self.random.between(1, 3)).map(|_| self.statement(nesting + 1, most_trips)).collect()
     }
 
-    fn statement(&mut self, nesting: usize, most_trips: u32) -> Statement {
+    pub(super) fn statement(&mut self, nesting: usize, most_trips: u32) -> Statement {
         match self.random.below(24) {
             0..=2 if nesting < DEEPEST_NESTING => Statement::If {
                 condition: self.condition(1),
@@ -156,7 +74,8 @@ impl Builder {
 
     /// The counter of the next loop inward.
     pub(super) fn next_counter(&self) -> usize {
-        self.program.variables.len() - DEEPEST_NESTING + self.counters.len()
+        let first = self.program.variables.iter().position(|it| it.shape == Shape::Counter);
+        first.expect("counters are declared at the start") + self.counters.len()
     }
 
     fn counted_loop(&mut self, nesting: usize, most_trips: u32) -> Statement {
@@ -196,7 +115,7 @@ impl Builder {
     /// One that has not been written lately, if that can be had, so that earlier work stays alive.
     pub(super) fn fresh_place(&mut self, depth: u32) -> Place {
         let mut place = self.place(depth);
-        for _ in 1..TRIES / 2 {
+        for _ in 1..PLACE_TRIES {
             if self.recent.contains(&place) {
                 place = self.place(depth);
             }
@@ -231,30 +150,5 @@ impl Builder {
             self.recent.push(place.clone());
         }
         Statement::Assign(place, value)
-    }
-
-    /// Stores every cell that has come to differ from its first value in any thread, and is no NaN.
-    fn finish(mut self) -> Program {
-        let start = self.program.start().expect("first values are defined");
-        for (variable, declared) in self.program.variables.iter().enumerate() {
-            for cell in (0..declared.cells.len()).filter(|_| declared.shape != Form::Counter) {
-                let of = |thread: &Thread| thread.cells[variable][cell];
-                let has_changed = !start.iter().map(of).eq(self.threads.iter().map(of));
-                if has_changed && !self.threads.iter().map(of).any(Value::is_nan) {
-                    self.program.outputs.push(Place::cell(variable, cell));
-                }
-            }
-        }
-        if self.program.outputs.is_empty() {
-            let spare = self.program.variables.len();
-            let cells = vec![Cell { ty: UINT, width: None, initial: Expression::Thread }];
-            self.program.variables.push(Variable {
-                shape: Form::Scalar,
-                home: Home::Thread,
-                cells,
-            });
-            self.program.outputs.push(Place::cell(spare, 0));
-        }
-        self.program
     }
 }

@@ -139,9 +139,22 @@ impl Program {
         });
     }
 
+    pub(super) fn written_variables(&self) -> BTreeSet<usize> {
+        let mut written = BTreeSet::new();
+        walk_blocks(&mut self.body.clone(), &mut |block| {
+            written.extend(block.iter().filter_map(|statement| match statement {
+                Statement::Assign(to, _) | Statement::Exchange { to, .. } => Some(to.variable),
+                Statement::Copy { to, .. } => Some(*to),
+                _ => None,
+            }));
+        });
+        written
+    }
+
     /// The variables that any statement or output names.
     pub(super) fn used_variables(&self) -> BTreeSet<usize> {
-        let mut used: BTreeSet<_> = self.outputs.iter().map(|place| place.variable).collect();
+        let mut used = self.written_variables();
+        used.extend(self.outputs.iter().map(|place| place.variable));
         let mut copy = self.clone();
         copy.walk(&mut |expression| {
             if let Expression::Read(place) = expression {
@@ -150,12 +163,8 @@ impl Program {
         });
         walk_blocks(&mut copy.body, &mut |block| {
             for statement in block {
-                match statement {
-                    Statement::Assign(to, _) | Statement::Exchange { to, .. } => {
-                        used.extend([to.variable])
-                    }
-                    Statement::Copy { to, from } => used.extend([*to, *from]),
-                    _ => {}
+                if let Statement::Copy { from, .. } = statement {
+                    used.insert(*from);
                 }
             }
         });
