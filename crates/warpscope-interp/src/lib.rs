@@ -53,7 +53,9 @@ mod value;
 use std::collections::BTreeSet;
 
 pub use device::Reference;
-pub use isa::{Class, Domain, Form, Slot, VARIANT, families_of, forms, variants};
+pub use isa::{
+    Class, Domain, Form, RECENT, RECENT_PTX_VERSION, Slot, VARIANT, families_of, forms, variants,
+};
 pub use report::{Assessment, Details, Doubt, Step, Written};
 pub use tensor::{TENSOR_FORMS, TensorForms};
 use warpscope_ptx::Module;

@@ -3,11 +3,12 @@
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
+use warpscope_launch::{Features, Target};
 
 use super::semantics::Domain;
 use super::spelling::Spelling;
 use super::table::{decode, entries};
-use super::variants::{ABBREVIATIONS, VARIANTS};
+use super::variants::{ABBREVIATIONS, SPECIFIC_VARIANTS, VARIANTS};
 use crate::float::Format;
 use crate::types::Type;
 
@@ -25,7 +26,9 @@ pub struct Form {
     /// Forms from one pattern of the table share this number.
     pub group: usize,
     /// The first architecture that has it, as in 90.
-    pub minimum_sm: u32,
+    minimum_sm: u32,
+    /// Whether the target must end in `a` or `f`.
+    needs_suffix: bool,
     /// The destination, then the sources.
     pub operands: Vec<Slot>,
     /// Whether the destination is written `d|p`.
@@ -59,6 +62,13 @@ pub enum Class {
     F64,
 }
 
+impl Form {
+    pub fn is_on(&self, target: Target) -> bool {
+        let is_specific = target.features != Features::Portable;
+        self.minimum_sm <= target.number && (is_specific || !self.needs_suffix)
+    }
+}
+
 /// The forms that the entries list, in a fixed order: some for each way that ptxas lowers one.
 pub fn forms() -> &'static [Form] {
     static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| {
@@ -79,12 +89,14 @@ pub fn variants() -> &'static [Form] {
         let mut seen: FxHashSet<_> =
             listed.iter().flat_map(|(_, _, pattern)| expand(pattern)).collect();
         let mut variants = Vec::new();
-        for (group, &(family, minimum_sm, pattern)) in (listed.len()..).zip(VARIANTS) {
+        let all = VARIANTS.iter().chain(SPECIFIC_VARIANTS).enumerate();
+        for (index, &(family, minimum_sm, pattern)) in all {
             let pattern = ABBREVIATIONS
                 .iter()
                 .fold(pattern.to_owned(), |text, (name, choices)| text.replace(name, choices));
             for text in expand(&pattern).into_iter().filter(|text| seen.insert(text.clone())) {
-                let mut variant = form(&text, family, group, minimum_sm);
+                let mut variant = form(&text, family, listed.len() + index, minimum_sm);
+                variant.needs_suffix = index >= VARIANTS.len();
                 variant.families.push(VARIANT);
                 variants.push(variant);
             }
@@ -145,6 +157,7 @@ fn form(text: &str, family: &'static str, group: usize, minimum_sm: u32) -> Form
         families,
         group,
         minimum_sm,
+        needs_suffix: false,
         operands: operands
             .map(|(index, (ty, domain))| Slot {
                 // A tf32 result is declared as bits.

@@ -2,7 +2,7 @@
 
 use super::semantics::{Computed, Domain, Entry, Flow, Semantics};
 use super::spelling::Spelling;
-use crate::types::{S32, Type, U32};
+use crate::types::{B32, Type, U32, low_bits};
 use crate::value::Flaw;
 
 pub(super) const ENTRIES: &[Entry] = &[
@@ -63,8 +63,7 @@ pub(super) const ENTRIES: &[Entry] = &[
         opcodes: "neg",
         forms: &[("neg", 80, "neg.s32"), ("neg", 80, "neg.s{16,64}")],
         decode: |spelling| {
-            let ty = spelling.integer()?;
-            Some(Semantics::new(ty, &[ty], |&[a, ..]| a.wrapping_neg()).flowing(Flow::Carries))
+            Some(Elements::read(spelling)?.apply(1, |a, _| -a).flowing(Flow::Carries))
         },
     },
     Entry {
@@ -77,11 +76,11 @@ pub(super) const ENTRIES: &[Entry] = &[
         ],
         decode: |spelling| {
             let (is_min, floor) = (spelling.opcode == "min", spelling.flag("relu").then_some(0));
-            let ty = spelling.ty()?;
-            let semantics = elementwise(ty, move |a, b| {
+            let elements = Elements::read(spelling)?;
+            let semantics = elements.apply(2, move |a, b| {
                 if is_min { a.min(b) } else { a.max(b) }.max(floor.unwrap_or(i128::MIN))
-            })?;
-            Some(semantics.flowing(if ty.is_scalar_integer() { Flow::Orders } else { Flow::Mixes }))
+            });
+            Some(semantics.flowing(if elements.is_scalar() { Flow::Orders } else { Flow::Mixes }))
         },
     },
     Entry {
@@ -89,38 +88,79 @@ pub(super) const ENTRIES: &[Entry] = &[
         forms: &[("dot", 80, "{dp4a,dp2a.lo,dp2a.hi}.{u,s}32.{u,s}32")],
         decode: dot_product,
     },
+    Entry { opcodes: "clmad", forms: &[], decode: carryless },
 ];
 
-/// Applies `operation` to a scalar, or to each half of a packed pair.
-fn elementwise(
-    ty: Type,
-    operation: impl Fn(i128, i128) -> i128 + Send + Sync + 'static,
-) -> Option<Semantics> {
-    if ty.is_scalar_integer() {
-        let whole = move |&[a, b, ..]: &[u64; 4]| operation(ty.number(a), ty.number(b));
-        return Some(Semantics::new(ty, &[ty; 2], whole));
+/// The type of a register that holds one integer or several, and that of each.
+#[derive(Clone, Copy)]
+struct Elements {
+    whole: Type,
+    each: Type,
+}
+
+impl Elements {
+    fn read(spelling: &mut Spelling) -> Option<Self> {
+        let (whole, each) = match spelling.one_of("u8x4 s8x4") {
+            Some("u8x4") => (B32, Type::Unsigned(8)),
+            Some(_) => (B32, Type::Signed(8)),
+            None => match spelling.ty()? {
+                pair @ (Type::U16x2 | Type::S16x2) => (pair, pair.resized(16)),
+                scalar => (scalar, scalar),
+            },
+        };
+        each.is_scalar_integer().then_some(Self { whole, each })
     }
-    let half = ty.resized(16);
-    matches!(ty, Type::U16x2 | Type::S16x2).then(|| {
-        Semantics::new(ty, &[ty; 2], move |&[a, b, ..]| {
-            let at = |shift: u32| operation(half.number(a >> shift), half.number(b >> shift));
-            at(16) << 16 | at(0) & 0xffff
-        })
-        .in_registers()
-    })
+
+    fn is_scalar(self) -> bool {
+        self.whole == self.each
+    }
+
+    /// Applies `operation` to each element of one source or two.
+    fn apply(
+        self,
+        inputs: usize,
+        operation: impl Fn(i128, i128) -> i128 + Send + Sync + 'static,
+    ) -> Semantics {
+        let Self { whole, each } = self;
+        let inputs = &[whole; 2][..inputs];
+        if self.is_scalar() {
+            let scalar = move |&[a, b, ..]: &[u64; 4]| operation(each.number(a), each.number(b));
+            return Semantics::new(whole, inputs, scalar);
+        }
+        let packed = move |&[a, b, ..]: &[u64; 4]| {
+            let at = |shift: u32| {
+                let element = operation(each.number(a >> shift), each.number(b >> shift));
+                (element as u64 & low_bits(each.bits())) << shift
+            };
+            (0..whole.bits()).step_by(each.bits() as usize).map(at).sum::<u64>()
+        };
+        Semantics::new(whole, inputs, packed).in_registers()
+    }
 }
 
 fn add(spelling: &mut Spelling) -> Option<Semantics> {
-    let (ty, sign) = (spelling.ty()?, if spelling.opcode == "add" { 1 } else { -1 });
-    if ty == S32 && spelling.flag("sat") {
-        return elementwise(ty, move |a, b| S32.saturate(a + sign * b));
+    let elements = Elements::read(spelling)?;
+    let sign = if spelling.opcode == "add" { 1 } else { -1 };
+    if spelling.flag("sat") {
+        return Some(elements.apply(2, move |a, b| elements.each.saturate(a + sign * b)));
     }
+    let ty = elements.whole;
     let semantics = match sign {
-        _ if !ty.is_scalar_integer() => elementwise(ty, move |a, b| a + sign * b)?,
+        _ if !elements.is_scalar() => elements.apply(2, move |a, b| a + sign * b),
         1 => Semantics::simple(ty, &[ty; 2], |&[a, b, ..]| a.wrapping_add(b)),
         _ => Semantics::simple(ty, &[ty; 2], |&[a, b, ..]| a.wrapping_sub(b)),
     };
-    Some(semantics.flowing(if ty.is_scalar_integer() { Flow::Adds } else { Flow::Carries }))
+    Some(semantics.flowing(if elements.is_scalar() { Flow::Adds } else { Flow::Carries }))
+}
+
+/// A product and a sum in which no carry passes from one bit to the next.
+fn carryless(spelling: &mut Spelling) -> Option<Semantics> {
+    let ty = spelling.integer().filter(|ty| ty.bits() == 64)?;
+    let shift = if spelling.one_of("lo hi")? == "hi" { 64 } else { 0 };
+    Some(Semantics::new(ty, &[ty; 3], move |&[a, b, c, _]| {
+        let terms = (0..64).filter(|bit| b >> bit & 1 != 0).map(|bit| u128::from(a) << bit);
+        (terms.fold(0, |product, term| product ^ term) >> shift) as u64 ^ c
+    }))
 }
 
 /// The upper half of the product of two numbers of type `ty`.

@@ -24,3 +24,4 @@ pub use semantics::Domain;
 pub(crate) use semantics::{Computed, Flow, Inputs, MAX_INPUTS, Semantics};
 pub(crate) use spelling::Spelling;
 pub(crate) use table::{decode, entries};
+pub use variants::{RECENT, RECENT_PTX_VERSION};

@@ -69,10 +69,13 @@ fn encode_pair(
     let format = from.format()?;
     let is_pair = matches!(from, Type::FloatPair(_));
     let inputs = &[from; 2][usize::from(is_pair)..];
-    Some(Semantics::new(Type::Bits(2 * width), inputs, move |&[a, b, ..]| {
-        let [high, low] = if is_pair { [a >> format.bits(), a] } else { [a, b] };
-        encode(format.as_f64(high)) << width | encode(format.as_f64(low))
-    }))
+    Some(
+        Semantics::new(Type::Bits(2 * width), inputs, move |&[a, b, ..]| {
+            let [high, low] = if is_pair { [a >> format.bits(), a] } else { [a, b] };
+            encode(format.as_f64(high)) << width | encode(format.as_f64(low))
+        })
+        .in_registers(),
+    )
 }
 
 fn decode_pair(
@@ -85,6 +88,7 @@ fn decode_pair(
             |code: u64| mode.finish_exact(mode.format.round_f64(decode(code % (1 << width))));
         pair(half(a), half(a >> width), mode.format.bits())
     })
+    .in_registers()
 }
 
 fn tiny(spelling: &mut Spelling) -> Option<Semantics> {

@@ -3,6 +3,10 @@
 //!
 //! The selectors of the video instructions are sampled, since they run into millions.
 
+/// The family of the forms that need a newer ptxas than most programs do, and its version of PTX.
+pub const RECENT: &str = "recent";
+pub const RECENT_PTX_VERSION: (u32, u32) = (9, 3);
+
 /// As in an entry: the family, the first architecture and a pattern. `INTEGER` and its like stand
 /// for the choices in [`ABBREVIATIONS`].
 pub(super) const VARIANTS: &[(&str, u32, &str)] = &[
@@ -33,6 +37,7 @@ pub(super) const VARIANTS: &[(&str, u32, &str)] = &[
     ("select", 80, "slct.{b,u,s}{16,32,64}.s32"),
     ("float", 80, "slct{.f{32,64}.s32,{,.ftz}.{{b,u,s}{16,32,64},f32,f64}.f32}"),
     ("move", 80, "mov.{{u,s}{16,64},f32,f64}"),
+    (RECENT, 80, "clmad.{lo,hi}.u64"),
     // Conversion. `.sat` is refused where the destination holds every value of the source.
     ("convert", 80, "cvt.{u,s}32.{u,s}32"),
     ("saturate", 80, "cvt.sat.{{u,s}8.{u,s}16,s8.u8,u{16,32,64}.s8,u64.s16}"),
@@ -95,6 +100,16 @@ pub(super) const VARIANTS: &[(&str, u32, &str)] = &[
     ("video", 80, "v{add,sub,avrg,absdiff,min,max}4.SIGN.SIGN.SIGN{,.sat,.add} b31 b5140 b2367 _"),
     ("video", 80, "vset2.SIGN.SIGN.ORDER{,.add}{, h1 h20 h13 _}"),
     ("video", 80, "vset4.SIGN.SIGN.ORDER{,.add}{, b210 b6031 b4472 _}"),
+];
+
+/// Those that only a target with the suffix `a` or `f` has.
+pub(super) const SPECIFIC_VARIANTS: &[(&str, u32, &str)] = &[
+    ("half", 100, "cvt.rn.satfinite{,.relu}.{e2m1x2,e2m3x2,e3m2x2}.f32"),
+    ("half", 100, "cvt.rn{,.relu}.f16x2.{e2m1x2,e2m3x2,e3m2x2}"),
+    ("half", 100, "cvt{.{rz,rp}{,.satfinite}.ue8m0x2.{f32,bf16x2},.rn.bf16x2.ue8m0x2}"),
+    (RECENT, 120, "{{add,sub}{,.sat}.{u,s}8x4,neg.s8x4}"),
+    (RECENT, 120, "add.sat.{u32,u16x2,s16x2}"),
+    (RECENT, 120, "{min,max}.{u8x4,s8x4,relu.s8x4}"),
 ];
 
 /// Each comes before those that its choices use.

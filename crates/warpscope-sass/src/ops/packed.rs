@@ -15,7 +15,7 @@ pub(super) const ENTRIES: &[Entry] = &[
 ];
 
 fn element_type(parts: &mut Parts) -> Integer {
-    Integer::read(parts, "S32 U32 16x2 S16x2 U16x2 S8x4 U8x4").unwrap_or(Integer::S32)
+    Integer::read(parts, "32 S32 U32 16x2 S16x2 U16x2 S8x4 U8x4").unwrap_or(Integer::S32)
 }
 
 fn signed_element(ty: Integer, term: Signed, word: u32, index: u32) -> i64 {
