@@ -58,9 +58,8 @@ pub fn conform(
 fn made(vectors: &Vectors) -> Result<(usize, Items<'_>), Error> {
     let target = vectors.arch;
     let forms = (0..).zip(warpscope_interp::forms()).step_by(vectors.form_stride.max(1));
-    let forms: Vec<_> = forms
-        .filter(|(_, form)| form.minimum_sm <= target.number && form.families[0] != "approx")
-        .collect();
+    let forms: Vec<_> =
+        forms.filter(|(_, form)| form.is_on(target) && form.families[0] != "approx").collect();
     let seeds = 0..vectors.generated_programs.min(MOST_GENERATED_PROGRAMS);
     let count = forms.len() + seeds.end as usize;
     let generator = Generator::of_version(vectors.generator_version(), &Shape::default(), target)?;

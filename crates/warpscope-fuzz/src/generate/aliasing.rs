@@ -6,7 +6,7 @@ use warpscope_ptx::Operand;
 
 use super::Builder;
 use super::pools::{PREDICATE, WORD};
-use super::writer::{at, int};
+use super::writer::int;
 
 /// A way to reach a thread's scratch area: `base` points `displacement` bytes into it.
 struct Route {
@@ -42,6 +42,9 @@ impl Builder<'_> {
     pub(super) fn overlapping_accesses(&mut self) {
         let space = self.random.pick(&["global", "shared", "shared", "local", "local"]);
         let area = self.scratch(space);
+        if self.random.percent(20) {
+            return self.interference(space, &area);
+        }
         for is_store in
             self.random.pick(&[&[true, false][..], &[true, true, false], &[false, true, false]])
         {
@@ -120,10 +123,11 @@ impl Builder<'_> {
             _ => (format!(".v{count}"), Operand::Vector(values.clone())),
         };
         let ty = format!("{}{vector}.{}{bits}", route.space, self.random.pick(&['u', 's', 'b']));
+        let qualifier = self.qualifier(route, access);
         if is_store {
-            self.writer.emit(&format!("st{ty}"), &[&route.to(offset), &data]);
+            self.writer.emit(&format!("st{qualifier}{ty}"), &[&route.to(offset), &data]);
         } else {
-            self.writer.emit(&format!("ld{ty}"), &[&data, &route.to(offset)]);
+            self.writer.emit(&format!("ld{qualifier}{ty}"), &[&data, &route.to(offset)]);
         }
         if let Some(guard) = guard {
             self.writer.guard(&guard, self.random.percent(50));
@@ -131,14 +135,23 @@ impl Builder<'_> {
         if is_store { Vec::new() } else { values }
     }
 
+    /// At times an ordering or a hint for the caches, neither of which changes a value here.
+    fn qualifier(&mut self, route: &Route, access: Access) -> &'static str {
+        let is_ordinary =
+            route.space != ".local" && !route.space.is_empty() && access.bytes() <= 16;
+        if !is_ordinary || self.random.percent(85) {
+            return "";
+        }
+        self.random.pick(match access.is_store {
+            true => &[".volatile", ".relaxed.cta", ".release.gpu", ".cg", ".cs", ".wt"],
+            false => &[".volatile", ".relaxed.sys", ".acquire.cta", ".cg", ".lu", ".cv"],
+        })
+    }
+
     /// Something that a run must not be merged across.
     fn interference(&mut self, space: &'static str, area: &Operand) {
-        if space != "local" && !self.shape.forbids(&["atomic"]) && self.random.percent(30) {
-            let update = self.random.pick(&["add.u32", "xor.b32", "inc.u32", "or.b32"]);
-            let offset = 4 * self.random.below((self.area_bytes() / 4).into()) as u32;
-            let value = self.read(WORD);
-            let address = at(area, offset);
-            return self.produce(&format!("atom.{space}.{update}"), &[&address, &value]);
+        if space != "local" && !self.shape.forbids(&["atomic"]) && self.random.percent(50) {
+            return self.any_atomic(space, area);
         }
         let opcode = self.random.pick(&["st", "st", "ld"]);
         self.transfer(opcode, space, area);

@@ -13,7 +13,8 @@ pub(super) fn kind_of(slot: &Slot) -> Kind {
 
 /// The sign of a computed NaN is unspecified, so these forms are given no computed float.
 pub(super) fn shows_sign_of_nan(form: &Form) -> bool {
-    form.mnemonic.starts_with("copysign") || form.mnemonic.contains(".xorsign")
+    // The narrowest floats have no NaN, and the reference does not follow one into them.
+    ["copysign", ".xorsign", ".e2m", ".e3m", ".ue8m0"].iter().any(|it| form.mnemonic.contains(it))
 }
 
 /// The forms that can come before `form` in a carry chain, or after it.

@@ -24,7 +24,10 @@ impl Builder<'_> {
         while blocks > 0 {
             let inner = self.random.between(1, blocks).min(self.random.between(1, blocks));
             if self.policy.has(Extension::Induction) && self.random.percent(40) {
-                self.induction_loop(inner - 1, self.most_trips());
+                // Only a short loop is unrolled.
+                let inside = if self.random.percent(50) { 0 } else { inner - 1 };
+                self.induction_loop(inside, self.most_trips());
+                self.regions(inner - 1 - inside);
             } else if self.policy.has(Extension::Branch) && self.random.percent(35) {
                 self.informed_conditional(inner);
             } else if self.random.percent(self.policy.looping) {

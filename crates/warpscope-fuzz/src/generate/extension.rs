@@ -62,7 +62,7 @@ impl Extension {
         match self {
             Self::Pattern => 450,
             Self::Idiom | Self::Branch => 200,
-            Self::Induction => 150,
+            Self::Induction => 200,
             Self::Aliasing => 60,
             Self::Lanes => 40,
             Self::Pipeline | Self::Pressure | Self::Unroll => 12,

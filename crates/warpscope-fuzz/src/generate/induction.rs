@@ -1,186 +1,170 @@
-//! Loops as front ends write them: a variable of any width that steps from anywhere to a bound,
-//! with sums and addresses that follow from it. The compiler counts their trips, unrolls them and
-//! reduces their strength.
+//! The variable of a loop as front ends write it: of any width, stepping from anywhere to a bound.
+//! The compiler counts the trips from it, in order to unroll the loop or to remove it.
 
-use warpscope_interp::{Class, Domain};
-use warpscope_ptx::{Operand, Statement};
+use warpscope_ptx::Operand;
 
+use super::Builder;
 use super::control::Trips;
 use super::pools::{Kind, WORD};
 use super::values::mask;
-use super::writer::{at, int};
-use super::{Builder, INPUT_WORDS};
+use super::writer::int;
 
 /// How far past its constant a start that is not known may lie.
 const SPREAD: i128 = 7;
-/// A pointer that starts at a thread's own word stays in the input for this many trips.
-const MOST_WALKING_TRIPS: u32 = 16 * INPUT_WORDS;
 
-/// The variable of a loop, which goes on while `test` holds between it and `bound`.
-struct Induction {
-    variable: Operand,
-    step: Operand,
-    bound: Operand,
-    test: String,
-    is_uniform: bool,
+pub(super) struct Induction {
+    pub variable: Operand,
+    pub step: Operand,
+    /// The loop goes on while this `setp` holds between `compared`.
+    pub test: String,
+    pub compared: [Operand; 2],
+    pub is_uniform: bool,
 }
 
-fn wrapped(value: i128, bits: u32) -> Operand {
-    Operand::Integer((value as u64 & mask(bits)) as i64)
+/// How a variable moves.
+#[derive(Clone, Copy)]
+struct Course {
+    bits: u32,
+    is_signed: bool,
+    step: i128,
+    most_trips: u32,
+}
+
+impl Course {
+    fn literal(self, value: i128) -> Operand {
+        Operand::Integer((value as u64 & mask(self.bits)) as i64)
+    }
+
+    fn test(self, relation: &str) -> String {
+        format!("setp.{relation}.{}{}", if self.is_signed { 's' } else { 'u' }, self.bits)
+    }
+
+    /// From the start of the longest run to its end.
+    fn travel(self) -> i128 {
+        i128::from(self.most_trips) * self.step
+    }
 }
 
 impl Builder<'_> {
-    fn step(&mut self, bits: u32, most_trips: u32) -> i128 {
+    fn course(&mut self, bits: u32, most_trips: u32) -> Course {
         let largest = (1i128 << (bits - 1)) / i128::from(most_trips + 3);
         let any = i128::from(self.random.integer(bits)) % largest;
         let size = self.random.pick(&[1, 1, 1, 1, 2, 3, 4, 7, 32, any]).clamp(1, largest);
-        if self.random.percent(35) { -size } else { size }
+        let step = if self.random.percent(40) { -size } else { size };
+        Course { bits, is_signed: self.comparison_sign() == 's', step, most_trips }
     }
 
     /// A start from which the variable never wraps. It may end at the very edge of its type.
-    fn safe_start(&mut self, bits: u32, is_signed: bool, step: i128, most_trips: u32) -> i128 {
+    fn safe_start(&mut self, course: Course, usual: i128) -> i128 {
+        let Course { bits, is_signed, step, .. } = course;
         let least = if is_signed { -(1i128 << (bits - 1)) } else { 0 };
         let greatest = least + i128::from(mask(bits));
-        let travel = i128::from(most_trips.max(1)) * step.abs() + SPREAD;
+        let reach = course.travel().abs().max(step.abs()) + SPREAD;
         let (lowest, highest) = match step {
-            1.. => (least + step, greatest - travel),
-            _ => (least + travel, greatest + step),
+            1.. => (least + step, greatest - reach),
+            _ => (least + reach, greatest + step),
         };
-        let middle = (least + greatest) / 2 - step.signum() * travel / 2;
+        let middle = (least + greatest) / 2 - course.travel() / 2;
         let any = least + i128::from(self.random.integer(bits));
-        self.random.pick(&[0, 0, lowest, highest, middle, any]).clamp(lowest, highest)
+        let start = self.random.pick(&[usual, usual, usual, lowest, highest, middle, any]);
+        start.clamp(lowest, highest)
     }
 
     fn widened(&mut self, word: &Operand, bits: u32) -> Operand {
         if bits == 32 {
             return word.clone();
         }
-        self.writer.compute(&format!("cvt.u{bits}.u32"), bits, &[word])
+        let sign = self.random.pick(&['u', 's']);
+        self.writer.compute(&format!("cvt.{sign}{bits}.{sign}32"), bits, &[word])
     }
 
-    fn induction(&mut self, kind: Kind, trips: &Trips) -> Induction {
-        let (_, bits) = kind;
-        let step = self.step(bits, trips.most);
-        let sign = self.comparison_sign();
-        let count = self.widened(&trips.count, bits);
-        let multiply_add = format!("mad.lo.u{bits}");
-        let stride = wrapped(step, bits);
+    /// The same value, of which the compiler knows nothing: it cannot tell that there is one block.
+    fn opaque(&mut self, value: &Operand, bits: u32) -> Operand {
+        let block = Operand::Component("%ctaid".into(), "x".into());
+        let zero = self.writer.compute("mov.u32", 32, &[&block]);
+        let zero = self.widened(&zero, bits);
+        self.writer.compute(&format!("sub.s{bits}"), bits, &[value, &zero])
+    }
+
+    /// `base + count * step`, in one of the spellings that the compiler looks through.
+    fn affine(&mut self, course: Course, base: i128, count: &Operand, step: i128) -> Operand {
+        let bits = course.bits;
+        let named = |opcode: &str| format!("{opcode}{bits}");
+        let constant = course.literal(base);
         if self.random.percent(25) {
+            let sources = [count, &course.literal(step), &constant];
+            return self.writer.compute(&named("mad.lo.s"), bits, &sources);
+        }
+        let size = step.unsigned_abs();
+        let scaled = match size {
+            1 => count.clone(),
+            _ if size.is_power_of_two() => {
+                self.writer.compute(&named("shl.b"), bits, &[count, &int(size.ilog2())])
+            }
+            _ => self.writer.compute(&named("mul.lo.s"), bits, &[count, &int(size)]),
+        };
+        let allows = |opcode| self.menu.named(&named(opcode)).is_some();
+        match (step, base) {
+            (1.., 0) => self.writer.copied(bits, &scaled),
+            (1.., _) => self.writer.compute(&named("add.s"), bits, &[&scaled, &constant]),
+            (_, 0) if allows("neg.s") => self.writer.compute(&named("neg.s"), bits, &[&scaled]),
+            (_, -1) if allows("not.b") => self.writer.compute(&named("not.b"), bits, &[&scaled]),
+            _ => self.writer.compute(&named("sub.s"), bits, &[&constant, &scaled]),
+        }
+    }
+
+    pub(super) fn induction(&mut self, kind: Kind, trips: &Trips) -> Induction {
+        let (_, bits) = kind;
+        let course = self.course(bits, trips.most);
+        let mut count = self.widened(&trips.count, bits);
+        let mut step = course.literal(course.step);
+        if self.threads.is_some() && self.random.percent(30) {
+            count = self.opaque(&count, bits);
+        } else if self.threads.is_some() && self.random.percent(15) {
+            step = self.opaque(&step, bits);
+        }
+        if self.random.percent(20) {
             // It meets its bound exactly, so it may start anywhere and wrap.
             let start = self.in_scope(|builder| builder.leaf(kind));
-            return Induction {
-                variable: self.writer.copied(bits, &start),
-                bound: self.writer.compute(&multiply_add, bits, &[&count, &stride, &start]),
-                step: stride,
-                test: format!("setp.ne.{sign}{bits}"),
-                is_uniform: trips.is_uniform,
-            };
+            let sources = [&count, &step, &start];
+            let bound = self.writer.compute(&format!("mad.lo.u{bits}"), bits, &sources);
+            let variable = self.writer.copied(bits, &start);
+            let compared = [variable.clone(), bound];
+            let test = course.test("ne");
+            return Induction { variable, step, test, compared, is_uniform: trips.is_uniform };
         }
-        let start = self.safe_start(bits, sign == 's', step, trips.most);
+
         let includes_bound = self.random.percent(35);
-        let shortfall =
-            i128::from(self.random.below(step.unsigned_abs() as u64) + u64::from(includes_bound));
-        let base = wrapped(start - step.signum() * shortfall, bits);
-        let bound = self.writer.compute(&multiply_add, bits, &[&count, &stride, &base]);
-        let variable = self.writer.copied(bits, &wrapped(start, bits));
-        let has_known_start = self.random.percent(65);
-        if !has_known_start {
+        let slack = self.random.below(course.step.unsigned_abs() as u64) * self.random.below(2);
+        let shortfall = course.step.signum() * i128::from(slack + u64::from(includes_bound));
+        let (variable, bound) = if self.random.percent(35) {
+            let end = self.safe_start(course, shortfall - course.travel()) + course.travel();
+            (self.affine(course, end, &count, -course.step), course.literal(end - shortfall))
+        } else {
+            let start = self.safe_start(course, 0);
+            let bound = self.affine(course, start - shortfall, &count, course.step);
+            (self.writer.copied(bits, &course.literal(start)), bound)
+        };
+        let has_head_start = self.random.percent(25);
+        if has_head_start {
             let word = self.in_scope(|builder| builder.leaf(WORD));
             let offset = self.writer.compute("and.b32", 32, &[&word, &int(SPREAD)]);
             let offset = self.widened(&offset, bits);
-            let onward = format!("{}.u{bits}", if step > 0 { "add" } else { "sub" });
+            let onward = format!("{}.u{bits}", if course.step > 0 { "add" } else { "sub" });
             self.writer.emit(&onward, &[&variable, &variable, &offset]);
         }
-        let relation =
-            [["gt", "ge"], ["lt", "le"]][usize::from(step > 0)][usize::from(includes_bound)];
-        Induction {
-            variable,
-            step: stride,
-            bound,
-            test: format!("setp.{relation}.{sign}{bits}"),
-            is_uniform: trips.is_uniform && has_known_start,
+        let mut compared = [variable.clone(), bound];
+        let is_swapped = self.random.percent(25);
+        if is_swapped {
+            compared.reverse();
         }
-    }
-
-    pub(super) fn induction_loop(&mut self, blocks: u32, most_trips: u32) {
-        let kind = self.integer_kind();
-        let trips = self.trips(most_trips);
-        let induction = self.induction(kind, &trips);
-        let Induction { variable, step, bound, test, .. } = &induction;
-        let sum_kind = if self.random.percent(70) { kind } else { self.integer_kind() };
-        let first = self.constant(sum_kind, Domain::Any);
-        let sum = self.writer.constant(sum_kind.1, first);
-        let walks = self.threads.is_some() && trips.most <= MOST_WALKING_TRIPS;
-        let pointer = (walks && self.random.percent(25)).then(|| {
-            let (start, thread) = (self.input_start(), self.thread_index());
-            self.writer.element(&start, &thread, 4)
-        });
-
-        let [head, exit] = [(); 2].map(|()| self.writer.label());
-        let tests_first = self.random.percent(30);
-        let branch = |builder: &mut Self, leaves: bool| {
-            let goes_on = builder.writer.compute(test, 1, &[variable, bound]);
-            builder.writer.jump_if(&goes_on, leaves, if leaves { &exit } else { &head });
+        let relation = match ((course.step > 0) != is_swapped, includes_bound) {
+            (true, false) => "lt",
+            (true, true) => "le",
+            (false, false) => "gt",
+            (false, true) => "ge",
         };
-        if !tests_first {
-            branch(self, true);
-        }
-        self.writer.place(&head);
-        if self.random.percent(8) {
-            self.writer.statements.push(Statement::Pragma(vec!["nounroll".into()]));
-        }
-        if tests_first {
-            branch(self, true);
-        }
-        let outer_repeats = self.repeats;
-        self.repeats *= trips.most.max(1);
-        self.pools.subjects.push((kind, variable.clone()));
-        let term = match &pointer {
-            Some(pointer) => self.walk(pointer, sum_kind),
-            None if self.random.percent(25) && kind == sum_kind => variable.clone(),
-            None => self.derived(sum_kind, Some((kind, variable))),
-        };
-        self.accumulate(sum_kind, &sum, &term);
-        self.nested(blocks, induction.is_uniform);
-        self.pools.subjects.pop();
-        self.repeats = outer_repeats;
-        self.writer.emit(
-            &format!("add.{}{}", self.random.pick(&['u', 's']), kind.1),
-            &[variable, variable, step],
-        );
-        if tests_first {
-            self.writer.jump(&head)
-        } else {
-            branch(self, false)
-        }
-        self.writer.place(&exit);
-
-        self.retain(sum_kind, &sum);
-        if self.random.percent(50) {
-            self.retain(kind, variable);
-        }
-    }
-
-    /// Loads from a pointer, and moves it on.
-    fn walk(&mut self, pointer: &Operand, kind: Kind) -> Operand {
-        let (ty, bytes) =
-            self.random.pick(&[("u32", 4), ("s32", 4), ("s16", 2), ("u8", 1), ("s8", 1)]);
-        let bits = kind.1.max(32);
-        let loaded = self.writer.compute(&format!("ld.global.{ty}"), bits, &[&at(pointer, 0)]);
-        self.writer.emit("add.s64", &[pointer, pointer, &int(bytes)]);
-        self.reinterpreted(loaded, (Class::Integer, bits), kind)
-    }
-
-    /// `sum = sum OP term`, for integers.
-    pub(super) fn accumulate(&mut self, (_, bits): Kind, sum: &Operand, term: &Operand) {
-        let operations =
-            ["add.s", "add.s", "add.u", "sub.s", "xor.b", "mul.lo.u", "max.s", "min.u"];
-        let mnemonic = format!("{}{bits}", self.random.pick(&operations));
-        let mnemonic = match self.menu.named(&mnemonic) {
-            Some(_) => mnemonic,
-            None => format!("add.u{bits}"),
-        };
-        let sources = if self.random.percent(80) { [sum, term] } else { [term, sum] };
-        self.writer.emit(&mnemonic, &[sum, sources[0], sources[1]]);
+        let is_uniform = trips.is_uniform && !has_head_start;
+        Induction { variable, step, test: course.test(relation), compared, is_uniform }
     }
 }

@@ -41,9 +41,8 @@ impl Menu {
     pub fn new(shape: &Shape, target: Target) -> Self {
         let variants = if shape.forbids(&[VARIANT]) { &[] } else { warpscope_interp::variants() };
         let forms = warpscope_interp::forms().iter().chain(variants);
-        let mut forms: Vec<_> = forms
-            .filter(|form| form.minimum_sm <= target.number && !shape.forbids(&form.families))
-            .collect();
+        let mut forms: Vec<_> =
+            forms.filter(|form| form.is_on(target) && !shape.forbids(&form.families)).collect();
         let (families, by_mnemonic, by_likeness) = Default::default();
         let mut menu = Self { target, families, by_mnemonic, by_likeness };
         for &form in forms.iter().filter(|form| stands_alone(form)) {

@@ -135,6 +135,8 @@ pub(super) const INTEGERS: &[&str] = &[
     "{sub.u32 W-1,xor.b32 W-1,add.u32 1} (clz.b# {a,(brev.b# a),(or.b# a 1),(not.b# a)})",
     "{shr.u32 (clz.b# a) {4,5,6},popc.b# (and.b# a {bit,low,(add.u# a -1)})}",
     // Through floats.
+    "cvt.pack.sat.{u8,s8}.s32.b32 (cvt.{rni,rzi}.s32.f32 a) {0,(cvt.{rni,rzi}.s32.f32 b)} {0,c}",
+    "min.?32 (cvt.{rni,rzi,rmi}.?32.f32 a) {255,127,65535,x}",
     "cvt.{rzi,rni}.?#.f{32,64} (cvt.{rn,rz}.f{32,64}.?# a)",
 ];
 

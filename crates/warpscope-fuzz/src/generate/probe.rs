@@ -1,10 +1,11 @@
 //! A kernel that tries one form of the instruction table on many operands.
 
-use warpscope_interp::{Class, Domain, Form, Slot};
+use warpscope_interp::{Class, Domain, Form, RECENT, Slot};
 use warpscope_launch::{Buffer, Direction, Launch};
 use warpscope_ptx::{Function, Item, Operand, Space, Variable};
 
 use super::compute::carry_partners;
+use super::generator::empty_module;
 use super::values;
 use super::writer::{Writer, at, int, literal};
 use warpscope_check::Random;
@@ -61,7 +62,7 @@ pub fn probe(form: &Form, target: Target, seed: u64) -> Case {
         }
     }
 
-    let mut module = super::empty_module(target);
+    let mut module = empty_module(target, form.families.contains(&RECENT));
     let parameters = ["input", "output"].map(|name| Variable::new(Space::Param, "u64", name));
     module.items.push(Item::Function(Function::kernel(
         "probe",

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use warpscope_check::Error;
-use warpscope_interp::VARIANT;
+use warpscope_interp::{RECENT, VARIANT};
 
 use super::extension::Extension;
 
@@ -76,7 +76,7 @@ pub fn families() -> Vec<&'static str> {
 
 /// Disabling all of these gives the programs of version 3, seed for seed.
 pub(super) fn families_since_version_4() -> impl Iterator<Item = &'static str> {
-    Extension::ALL.into_iter().map(Extension::family).chain([VARIANT])
+    Extension::ALL.into_iter().map(Extension::family).chain([RECENT, VARIANT])
 }
 
 impl Shape {
@@ -110,9 +110,11 @@ impl Shape {
 
     pub(super) fn forbids(&self, families: &[&str]) -> bool {
         // Every use of a disputed form fails, which would drown all else, and an approximate one
-        // leaves in doubt whatever is computed from its bits. So both must be asked for.
-        let is_barred =
-            |family: &str| matches!(family, "approx" | "disputed") && !self.only.contains(family);
+        // leaves in doubt whatever is computed from its bits. An older ptxas refuses the recent ones.
+        // So each must be asked for.
+        let is_barred = |family: &str| {
+            matches!(family, "approx" | "disputed" | RECENT) && !self.only.contains(family)
+        };
         families.iter().any(|family| is_barred(family) || self.disabled.contains(*family))
     }
 

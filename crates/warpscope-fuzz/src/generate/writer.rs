@@ -118,7 +118,26 @@ impl Writer {
         if let Some(second) = second {
             operands[0] = Operand::Pair(Box::new(operands[0].clone()), Box::new(second.clone()));
         }
+        if form.mnemonic.contains("e2m1") {
+            return self.through_byte(form, operands);
+        }
         self.statements.push(Statement::Instruction(Instruction::new(&form.mnemonic, operands)));
+    }
+
+    /// A pair of 4-bit floats is the one operand that must be in a register of 8 bits.
+    fn through_byte(&mut self, form: &Form, mut operands: Vec<Operand>) {
+        let name = format!("%b{}", self.label());
+        self.statements.push(Statement::Variable(Variable::new(Space::Reg, "b8", &name)));
+        let byte = Operand::Name(name);
+        let is_result = form.operands[0].bits == 8;
+        let wider = std::mem::replace(&mut operands[usize::from(!is_result)], byte.clone());
+        if !is_result {
+            self.emit("cvt.u8.u16", &[&byte, &wider]);
+        }
+        self.emit(&form.mnemonic, &operands.iter().collect::<Vec<_>>());
+        if is_result {
+            self.emit("cvt.u16.u8", &[&wider, &byte]);
+        }
     }
 
     pub fn halves(&mut self, whole: &Operand, bits: u32) -> Vec<Operand> {

@@ -1,8 +1,9 @@
 //! Every form of the instruction table, on the reference and as ptxas compiles it.
 
+use warpscope_check::Target;
 use warpscope_check::Verdict::{Agree, Inconclusive, Miscompile};
 use warpscope_fuzz::generate::probe;
-use warpscope_interp::{Form, forms, variants};
+use warpscope_interp::{Form, RECENT, forms, variants};
 
 /// Disagreements that were traced to ptxas. docs/ptxas-faults.md explains them.
 const MISFOLDED_AT_O3: [&str; 1] = ["cvt.rni.u64.f64"];
@@ -21,11 +22,9 @@ const OPEN_AT_THE_EDGES: [&str; 7] = [
     "sin.approx.ftz.f32",
 ];
 
-fn check_forms(forms: &[Form], sm: u32, stride: usize) {
-    let arch = warpscope_check::Target::sm(sm);
+fn check_forms(forms: &[Form], arch: Target, stride: usize) {
     let (mut oracle, builds) = super::tools("13.5.37", arch);
-    let forms: Vec<_> =
-        (0..).zip(forms).filter(|it| it.1.minimum_sm <= sm).step_by(stride).collect();
+    let forms: Vec<_> = (0..).zip(forms).filter(|it| it.1.is_on(arch)).step_by(stride).collect();
     let cases: Vec<_> = forms.iter().map(|(seed, form)| probe(form, arch, *seed)).collect();
     let mut surprises = Vec::new();
     for ((_, form), verdicts) in forms.iter().zip(oracle.verdicts(&cases, &builds).unwrap()) {
@@ -48,33 +47,39 @@ fn check_forms(forms: &[Form], sm: u32, stride: usize) {
 
 #[test]
 fn every_form_on_sm_90() {
-    check_forms(forms(), 90, 1);
+    check_forms(forms(), Target::sm(90), 1);
 }
 
 #[test]
 fn every_form_on_sm_103() {
-    check_forms(forms(), 103, 1);
+    check_forms(forms(), Target::sm(103), 1);
 }
 
 #[test]
 fn a_sample_of_forms_on_the_other_targets() {
-    [80, 86, 89, 100, 120].into_iter().for_each(|sm| check_forms(forms(), sm, 11));
+    [80, 86, 89, 100, 120].into_iter().for_each(|sm| check_forms(forms(), Target::sm(sm), 11));
 }
 
 #[test]
 fn a_sample_of_variants() {
-    check_forms(variants(), 103, 61);
+    check_forms(variants(), Target::sm(103), 61);
     let is_notable = |form: &&Form| {
         form.mnemonic.contains(".ftz.f16.f32") && form.mnemonic.starts_with("cvt")
             || form.mnemonic.starts_with("cvt.pack")
+            || form.families[0] == RECENT
+            || !form.is_on(Target::sm(120))
     };
-    check_forms(&Vec::from_iter(variants().iter().filter(is_notable).cloned()), 90, 1);
+    check_forms(
+        &Vec::from_iter(variants().iter().filter(is_notable).cloned()),
+        Target::sm(120).with_all_features(),
+        1,
+    );
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn every_variant() {
     for sm in [80, 90, 103, 120] {
-        check_forms(variants(), sm, 1);
+        check_forms(variants(), Target::sm(sm).with_all_features(), 1);
     }
 }

@@ -67,9 +67,7 @@ fn programs_end_with_a_defined_result_and_are_of_some_size() {
 fn each_family_alone_gives_programs_that_ptxas_takes_and_both_executors_run() {
     let (mut oracle, builds) = super::tools("13.5.37", Target::sm(90));
     let of_family = |family: &str| {
-        let mut shape = Shape::default();
-        shape.only.insert(family.into());
-        let generator = Generator::new(&shape, Target::sm(90)).unwrap();
+        let generator = Generator::new(&only(family), Target::sm(90)).unwrap();
         (0..3).map(move |seed| generator.case(seed))
     };
     // A program takes the bits of approximate results apart, so it has no one right answer.
@@ -88,6 +86,33 @@ fn each_family_alone_gives_programs_that_ptxas_takes_and_both_executors_run() {
     );
 }
 
+fn only(family: &str) -> Shape {
+    let mut shape = Shape::default();
+    shape.only.insert(family.into());
+    shape
+}
+
+#[test]
+fn pipelines_of_every_kind_agree() {
+    let hopper = ["wgmma.mma_async", "wgmma.wait_group.sync.aligned 1", "stmatrix"];
+    let copies = ["cp.async.bulk.tensor", "cp.async.bulk.shared", "mbarrier.arrive.shared"];
+    let ampere = ["cp.async.wait_group", "cp.async.mbarrier", "ldmatrix", "mma.sync"];
+    for (target, seeds, signs) in
+        [("sm_80", 8, &ampere[..]), ("sm_90a", 16, &hopper), ("sm_120", 12, &copies)]
+    {
+        let target = target.parse().unwrap();
+        let generator = Generator::new(&only("pipeline"), target).unwrap();
+        let cases: Vec<_> = (0..seeds).map(|seed| generator.case(seed)).collect();
+        let text: String = cases.iter().map(|case| case.module.to_string()).collect();
+        for sign in signs {
+            assert!(text.contains(sign), "no {sign} for {target}");
+        }
+        let (mut oracle, builds) = super::tools("13.5.37", target);
+        let verdicts = oracle.verdicts(&cases, &builds[1..]).unwrap().concat();
+        assert_eq!(verdicts, vec![Verdict::Agree; cases.len()], "{target}");
+    }
+}
+
 #[test]
 fn a_disabled_family_never_appears() {
     let everything = text(&Shape::default(), 300);
@@ -99,6 +124,8 @@ fn a_disabled_family_never_appears() {
         ("not", "not."),
         ("signed_cmp", "setp.lt.s32"),
         ("funnel", "shf."),
+        ("pipeline", "mma."),
+        ("pressure", ".maxnreg"),
     ] {
         let mut shape = Shape::default();
         shape.disabled.insert(family.into());
