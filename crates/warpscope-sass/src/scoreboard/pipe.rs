@@ -10,6 +10,7 @@ pub(super) enum Pipe {
     Double,
     Constant,
     Special,
+    Reduction,
     Tensor,
     TensorMemory,
 }
@@ -27,6 +28,7 @@ impl Pipe {
             "DADD" | "DMUL" | "DFMA" | "DSETP" => Self::Double,
             "LDC" | "LDCU" => Self::Constant,
             "S2R" | "S2UR" => Self::Special,
+            "REDUX" => Self::Reduction,
             "HMMA" | "IMMA" | "DMMA" | "BMMA" | "QMMA" | "OMMA" => Self::Tensor,
             "LDTM" | "STTM" => Self::TensorMemory,
             _ => return None,
