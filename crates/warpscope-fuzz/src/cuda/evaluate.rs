@@ -183,10 +183,11 @@ impl Thread {
     }
 }
 
-/// Fast maths may flush a subnormal `float`, or fold it unflushed.
+/// Fast maths may flush a subnormal `float`, or fold it unflushed. Some GPUs work on bf16 as `float`.
 fn lawful(program: &Program, value: Value) -> Option<Value> {
-    let may_flush =
-        program.is_fast_math && value.ty == Type::Float && (value.float() as f32).is_subnormal();
+    let is_subnormal = |lane: Value| (lane.float() as f32).is_subnormal();
+    let is_flushed_type = matches!(value.ty.lane(), Type::Float | Type::Bfloat);
+    let may_flush = program.is_fast_math && is_flushed_type && value.lanes().any(is_subnormal);
     (!may_flush).then_some(value)
 }
 

@@ -7,10 +7,12 @@ use super::intrinsic::{Intrinsic, conversion};
 use super::taste::{Taste, draw_value};
 use super::tree::Binary::{self, *};
 use super::tree::{Expression, Part, Place, Program, Shape, Unary};
-use super::value::{INT, Type};
+use super::value::{INT, Type, Value};
 
 /// Draws of an operation before a plain operand takes its place.
 const TRIES: usize = 6;
+/// The floats that a compiler's patterns look for.
+const PATTERN_CONSTANTS: [f64; 8] = [0.0, 0.0, 0.0, 1.0, 1.0, -1.0, 0.5, 2.0];
 pub(super) const RELATIONS: [Binary; 6] =
     [Less, LessOrEqual, Greater, GreaterOrEqual, Equal, NotEqual];
 
@@ -56,7 +58,10 @@ impl Builder {
 
     /// C++ has no literal of a 16-bit float, so one is converted from a `float`.
     pub fn constant(&mut self, ty: Type) -> Expression {
-        let value = draw_value(&mut self.random, ty);
+        let value = match !ty.is_integer() && self.random.percent(50) {
+            true => Value::rounded(ty, self.random.pick(&PATTERN_CONSTANTS)),
+            false => draw_value(&mut self.random, ty, 0),
+        };
         if !ty.is_narrow_float() {
             return Expression::Constant(value);
         }
@@ -217,6 +222,17 @@ impl Builder {
         Expression::Call(intrinsic, arguments)
     }
 
+    /// A negation, or a choice between floats such as a clamp is made of.
+    fn float_operation(&mut self, ty: Type, depth: u32) -> Expression {
+        let (first, second) = (self.typed(ty, depth), self.typed(ty, 0));
+        let condition = first.clone().binary(self.random.pick(&RELATIONS), second.clone());
+        match self.random.below(4) {
+            0 => Expression::Unary(Unary::Negate, first.into()),
+            1 => self.program.converted(condition, ty),
+            _ => Expression::Select(Box::new([condition, first, second])),
+        }
+    }
+
     /// A float or a pair is mostly made in its own type, so that its operations form chains.
     fn preferring(&mut self, ty: Type, depth: u32) -> Expression {
         if ty.is_integer() || self.random.percent(25) {
@@ -224,9 +240,15 @@ impl Builder {
         }
         let makers: Vec<_> =
             self.taste.intrinsics.iter().copied().filter(|it| it.result == ty).collect();
+        if depth > 0 && !ty.is_narrow_float() && self.random.percent(30) {
+            return self.float_operation(ty, depth - 1);
+        }
         if depth > 0 && !makers.is_empty() && self.random.percent(60) {
             let intrinsic = self.random.pick(&makers);
             return self.call(intrinsic, depth - 1);
+        }
+        if self.random.percent(self.taste.constant) {
+            return self.constant(ty);
         }
         let mut drawn = self.expression(depth);
         for _ in 1..TRIES {

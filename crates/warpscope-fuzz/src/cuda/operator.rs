@@ -41,16 +41,18 @@ pub(super) fn arithmetic(operator: Binary, left: Value, right: Value) -> Option<
     if !ty.is_integer() {
         let (a, b) = (left.float(), right.float());
         return match operator {
-            Binary::Add => Value::rounded(ty, a + b),
-            Binary::Subtract => Value::rounded(ty, a - b),
+            Binary::Add => Some(Value::rounded(ty, a + b)),
+            Binary::Subtract => Some(Value::rounded(ty, a - b)),
             // An exact product is the same whether or not it is fused with a sum.
-            Binary::Multiply => Value::rounded(ty, a * b).filter(|product| {
+            Binary::Multiply => Some(Value::rounded(ty, a * b)).filter(|product| {
                 let is_tiny =
                     product.float().abs() < f64::from(f32::MIN_POSITIVE) && a != 0.0 && b != 0.0;
                 !is_tiny && a.mul_add(b, -product.float()) == 0.0
+                    || !a.is_finite()
+                    || !b.is_finite()
             }),
             // Fast maths makes the division of floats approximate.
-            Binary::Divide if ty == Type::Double => Value::rounded(ty, a / b),
+            Binary::Divide if ty == Type::Double => Some(Value::rounded(ty, a / b)),
             _ => None,
         };
     }
@@ -81,6 +83,6 @@ pub(super) fn unary(operator: Unary, operand: Value) -> Option<Value> {
         (Unary::Negate, ty) if ty.is_integer() => {
             arithmetic(Binary::Subtract, Value::wrapped(ty, 0), operand)
         }
-        (Unary::Negate, ty) => Value::rounded(ty, -operand.float()),
+        (Unary::Negate, ty) => Some(Value::rounded(ty, -operand.float())),
     }
 }

@@ -1,5 +1,7 @@
 //! The types of C++ that programs use, and their values.
 
+use std::cmp::Ordering;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Type {
     Signed(u32),
@@ -72,6 +74,14 @@ impl Type {
         }
     }
 
+    pub fn least_normal(self) -> f64 {
+        match self.narrow() {
+            Some(narrow) => 2f64.powi(1 - narrow.bias),
+            None if self == Self::Float => f32::MIN_POSITIVE.into(),
+            None => f64::MIN_POSITIVE,
+        }
+    }
+
     /// The nearest number that an integer of up to 64 bits holds.
     pub fn clamp(self, number: i128) -> i128 {
         let most = (1 << (self.bits() - u32::from(self.is_signed()))) - 1;
@@ -113,24 +123,32 @@ impl Value {
         Some(Self::wrapped(ty, number as u128)).filter(|value| value.signed() == number)
     }
 
-    /// The nearest float. `None` if that is a 16-bit one and neither zero nor normal.
-    pub fn rounded(ty: Type, number: f64) -> Option<Self> {
+    /// The nearest float.
+    pub fn rounded(ty: Type, number: f64) -> Self {
         let bits = match ty.narrow() {
-            Some(narrow) => u128::from(narrow.encode(number)?) * 0x1_0001,
+            Some(narrow) => u128::from(narrow.encode(number)) * 0x1_0001,
             None if ty == Type::Float => (number as f32).to_bits().into(),
             None => number.to_bits().into(),
         };
-        Some(Self::wrapped(ty, bits))
+        Self::wrapped(ty, bits)
     }
 
-    /// The nearest float, if the number is zero or well inside the type's normal range.
+    /// The nearest float, if the number is zero or inside the type's normal range.
     pub fn normal(ty: Type, number: f64) -> Option<Self> {
-        let is_tiny = ty == Type::Float && number != 0.0 && number.abs() < f32::MIN_POSITIVE.into();
-        Self::rounded(ty, number).filter(|value| value.float().is_finite() && !is_tiny)
+        let is_tiny = number != 0.0 && number.abs() < ty.least_normal();
+        Some(Self::rounded(ty, number)).filter(|value| value.float().is_finite() && !is_tiny)
     }
 
+    /// Of a pair: whether either half is.
     pub fn is_nan(self) -> bool {
-        !self.ty.is_integer() && self.float().is_nan()
+        !self.ty.is_integer() && self.lanes().any(|it| it.float().is_nan())
+    }
+
+    pub fn lanes(self) -> impl Iterator<Item = Self> {
+        let lane = self.ty.lane();
+        (0..self.ty.bits())
+            .step_by(lane.bits() as usize)
+            .map(move |at| Self::wrapped(lane, self.bits >> at))
     }
 
     /// Of an integer, extended as its type says.
@@ -158,15 +176,13 @@ impl Value {
             (from, to) if from.is_integer() && to.is_integer() => {
                 Some(Self::wrapped(to, self.signed() as u128))
             }
-            (Type::Signed(_), Type::Float) => Self::rounded(to, (self.signed() as f32).into()),
+            (Type::Signed(_), Type::Float) => Self::normal(to, (self.signed() as f32).into()),
             (Type::Unsigned(_), Type::Float) => Self::normal(to, (self.bits as f32).into()),
-            (Type::Signed(_), _) => Self::rounded(to, self.signed() as f64),
-            (Type::Unsigned(_), _) => Self::rounded(to, self.bits as f64),
+            (Type::Signed(_), _) => Self::normal(to, self.signed() as f64),
+            (Type::Unsigned(_), _) => Self::normal(to, self.bits as f64),
             (_, to) if to.is_integer() => Self::whole(to, self.float().trunc()),
-            _ if self.float().is_finite() => {
-                Self::rounded(to, self.float()).filter(|value| value.float().is_finite())
-            }
-            _ => Self::rounded(to, self.float()),
+            _ => Some(Self::rounded(to, self.float()))
+                .filter(|value| value.float().is_finite() || !self.float().is_finite()),
         }
     }
 
@@ -184,27 +200,32 @@ impl Value {
 }
 
 impl Narrow {
-    fn encode(&self, number: f64) -> Option<u16> {
-        let sign = u16::from(number.is_sign_negative()) << 15;
-        if number == 0.0 {
-            return Some(sign);
+    fn infinity(&self) -> i32 {
+        (2 * self.bias + 1) << self.fraction_bits
+    }
+
+    fn encode(&self, number: f64) -> u16 {
+        if number.is_nan() {
+            return 0x7fff;
         }
-        let exponent = (number.abs().to_bits() >> 52) as i32 - 1023;
+        let exponent =
+            ((number.abs().to_bits() >> 52) as i32 - 1023).clamp(1 - self.bias, self.bias);
         let steps = (number.abs() / 2f64.powi(exponent - self.fraction_bits)).round_ties_even();
         // The leading one of `steps` adds one to the exponent, or two after a carry.
         let magnitude =
             ((exponent + self.bias - 1) << self.fraction_bits).saturating_add(steps as i32);
-        let infinity = (2 * self.bias + 1) << self.fraction_bits;
-        (number.is_finite() && exponent > -self.bias && magnitude < infinity)
-            .then_some(sign | magnitude as u16)
+        u16::from(number.is_sign_negative()) << 15 | magnitude.min(self.infinity()) as u16
     }
 
-    /// Of zero or a normal value.
     fn decode(&self, bits: u16) -> f64 {
         let magnitude = i32::from(bits & 0x7fff);
-        let steps = magnitude & ((1 << self.fraction_bits) - 1) | 1 << self.fraction_bits;
-        let scale = 2f64.powi((magnitude >> self.fraction_bits) - self.bias - self.fraction_bits);
-        let size = if magnitude == 0 { 0.0 } else { f64::from(steps) * scale };
+        let field = (magnitude >> self.fraction_bits).max(1);
+        let steps = magnitude - ((field - 1) << self.fraction_bits);
+        let size = match magnitude.cmp(&self.infinity()) {
+            Ordering::Less => f64::from(steps) * 2f64.powi(field - self.bias - self.fraction_bits),
+            Ordering::Equal => f64::INFINITY,
+            Ordering::Greater => f64::NAN,
+        };
         if bits >> 15 == 1 { -size } else { size }
     }
 }
@@ -216,16 +237,11 @@ mod tests {
     /// The encodings are those of IEEE 754's binary16.
     #[test]
     fn halves_round_to_nearest_even_and_end_at_65504() {
-        let half = |number| Value::rounded(Type::Half, number).map(|value| value.bits);
-        assert_eq!(
-            [half(1.0), half(-2.0), half(65504.0)],
-            [Some(0x3c00), Some(0xc000), Some(0x7bff)]
-        );
-        assert_eq!(
-            [half(2049.0), half(2051.0), half(4095.0)],
-            [Some(0x6800), Some(0x6802), Some(0x6c00)]
-        );
-        assert_eq!([half(65520.0), half(1e-5)], [None; 2]);
+        let half = |number| Value::rounded(Type::Half, number).bits;
+        assert_eq!([1.0, -2.0, 65504.0].map(half), [0x3c00, 0xc000, 0x7bff]);
+        assert_eq!([2049.0, 2051.0, 4095.0].map(half), [0x6800, 0x6802, 0x6c00]);
+        assert_eq!([65520.0, 6e-8, 2e-8].map(half), [0x7c00, 1, 0]);
+        assert_eq!(Value { ty: Type::Half, bits: 0x8200 }.float(), -(2f64.powi(-15)));
         assert_eq!(Value { ty: Type::Bfloat, bits: 0x4040 }.float(), 3.0);
     }
 }

@@ -44,7 +44,7 @@ impl Builder {
         let source = if ty.is_integer() && self.random.percent(15) {
             if is_own { Expression::Thread } else { Expression::Uniform }
         } else {
-            let slot = self.input(|it| draw_value(&mut it.random, loaded));
+            let slot = self.input(|it| draw_value(&mut it.random, loaded, it.taste.special));
             Expression::Input { slot, is_own, piece: None }
         };
         self.program.converted(source, ty)
@@ -61,8 +61,9 @@ impl Builder {
             return (0..length).map(|_| self.cell(ty, None)).collect();
         };
         let slot = self.input(|it| {
-            let pieces =
-                (0..length).map(|index| draw_value(&mut it.random, ty).bits << (index * ty.bits()));
+            let pieces = (0..length).map(|index| {
+                draw_value(&mut it.random, ty, it.taste.special).bits << (index * ty.bits())
+            });
             Value::wrapped(Type::Unsigned(length * ty.bits()), pieces.sum())
         });
         let initial = |index| Expression::Input { slot, is_own, piece: Some(Piece { ty, index }) };

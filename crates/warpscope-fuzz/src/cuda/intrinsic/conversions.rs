@@ -27,7 +27,7 @@ fn with_integer(family: &mut Family, float: (Type, &str), integer: (Type, &str))
                 let whole = direction.whole(it[0].float());
                 // Only the functions of the 16-bit floats say that they clamp.
                 match float.is_narrow_float() {
-                    true => Some(integer.clamp(whole as i128) as u128),
+                    true => (!whole.is_nan()).then(|| integer.clamp(whole as i128) as u128),
                     false => Some(Value::whole(integer, whole)?.bits),
                 }
             },
@@ -63,7 +63,7 @@ fn between_floats(family: &mut Family) {
         (Half, "__nv_bfloat16", Bfloat),
     ];
     for (from, name, to) in to_nearest {
-        family.add(to, name, &[from], move |it| Some(Value::normal(to, it[0].float())?.bits));
+        family.add(to, name, &[from], move |it| Some(Value::rounded(to, it[0].float()).bits));
     }
 }
 

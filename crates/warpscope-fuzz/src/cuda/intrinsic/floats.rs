@@ -50,7 +50,7 @@ pub(super) fn plain(family: &mut Family) {
     for (ty, suffix) in [(Float, "f"), (Double, "")] {
         for (name, arity, rule) in EXACT {
             family.add(ty, format!("{name}{suffix}"), &vec![ty; arity], move |it| {
-                Some(Value::rounded(ty, rule(&numbers(it))?)?.bits)
+                Some(Value::rounded(ty, rule(&numbers(it))?).bits)
             });
         }
         let tests = [("isnan", f64::is_nan as fn(f64) -> bool), ("isinf", f64::is_infinite)];
@@ -62,13 +62,13 @@ pub(super) fn plain(family: &mut Family) {
     }
     family.add(Float, "fmaf", &[Float; 3], |it| {
         let [a, b, c] = [0, 1, 2].map(|index| it[index].float() as f32);
-        Some(Value::rounded(Float, a.mul_add(b, c).into())?.bits)
+        Some(Value::rounded(Float, a.mul_add(b, c).into()).bits)
     });
     family.add(Double, "fma", &[Double; 3], |it| {
-        Some(Value::rounded(Double, it[0].float().mul_add(it[1].float(), it[2].float()))?.bits)
+        Some(Value::rounded(Double, it[0].float().mul_add(it[1].float(), it[2].float())).bits)
     });
     family.add(Float, "__saturatef", &[Float], |it| {
-        Some(Value::rounded(Float, saturated(it[0].float(), 1.0)?)?.bits)
+        Some(Value::rounded(Float, saturated(it[0].float(), 1.0)?).bits)
     });
     add_views(family, Float, UINT, ["__float_as_uint", "__uint_as_float"]);
     add_views(family, Float, INT, ["__float_as_int", "__int_as_float"]);

@@ -20,16 +20,25 @@ fn capped(real: Real, most: f64) -> Option<Real> {
     Some(if near == real.near { real } else { Real::exact(near) })
 }
 
-const OF_BOTH_FORMATS: [(Name, usize, Rule); 9] = [
+fn keeping_nan(numbers: &[f64], rule: fn(f64, f64) -> f64) -> Option<Real> {
+    let nan = numbers.iter().copied().find(|it| it.is_nan());
+    nan.or_else(|| ordered(numbers, rule)).map(Real::exact)
+}
+
+const OF_BOTH_FORMATS: [(Name, usize, Rule); 11] = [
     (("add", "_rn"), 2, |it| Some(Real::sum(it[0], it[1]))),
     (("sub", "_rn"), 2, |it| Some(Real::sum(it[0], -it[1]))),
     (("mul", "_rn"), 2, |it| Some(Real::product(it[0], it[1]))),
     (("fma", ""), 3, |it| Some(fused(it))),
-    (("fma", "_relu"), 3, |it| capped(fused(it), f64::MAX)),
+    (("fma", "_relu"), 3, |it| {
+        capped(fused(it), f64::INFINITY).filter(|_| !fused(it).near.is_nan())
+    }),
     (("neg", ""), 1, |it| Some(Real::exact(-it[0]))),
     (("abs", ""), 1, |it| Some(Real::exact(it[0].abs()))),
     (("min", ""), 2, |it| ordered(it, f64::min).map(Real::exact)),
     (("max", ""), 2, |it| ordered(it, f64::max).map(Real::exact)),
+    (("min", "_nan"), 2, |it| keeping_nan(it, f64::min)),
+    (("max", "_nan"), 2, |it| keeping_nan(it, f64::max)),
 ];
 const SATURATING: [(Name, usize, Rule); 2] = [
     (("add", "_sat"), 2, |it| capped(Real::sum(it[0], it[1]), 1.0)),
@@ -41,7 +50,7 @@ const RELATIONS: [(&str, Relation); 6] = [
     ("gt", f64::gt),
     ("ge", f64::ge),
     ("eq", f64::eq),
-    ("ne", f64::ne),
+    ("ne", |a, b| a.partial_cmp(b).is_some_and(|order| order.is_ne())),
 ];
 
 /// Applies a rule to the low halves of the arguments, and to the high ones if they are pairs.
@@ -70,7 +79,7 @@ pub(super) fn arithmetic(family: &mut Family) {
             if ty == ty.lane() {
                 family.add(INT, format!("(int)__h{name}"), &[ty; 2], giving(1));
             } else {
-                let one = Value::rounded(ty.lane(), 1.0).expect("it is finite");
+                let one = Value::rounded(ty.lane(), 1.0);
                 family.add(ty, format!("__h{name}2"), &[ty; 2], giving(one.bits));
                 family.add(UINT, format!("__h{name}2_mask"), &[ty; 2], giving(0xffff));
             }
@@ -84,11 +93,11 @@ pub(super) fn layout(family: &mut Family) {
     for (pair, name) in [(Half2, "half"), (Bfloat2, "bfloat16")] {
         let one = pair.lane();
         family.add(pair, format!("__float2{name}2_rn"), &[Float], move |it| {
-            Some(Value::normal(pair, it[0].float())?.bits)
+            Some(Value::rounded(pair, it[0].float()).bits)
         });
         family.add(pair, format!("__floats2{name}2_rn"), &[Float; 2], move |it| {
-            let [low, high] = [0, 1].map(|index| Value::normal(one, it[index].float()));
-            Some(high?.bits << 16 | low?.bits)
+            let [low, high] = [0, 1].map(|index| Value::rounded(one, it[index].float()));
+            Some(high.bits << 16 | low.bits)
         });
         family.add(pair, format!("__halves2{name}2"), &[one; 2], |it| {
             Some(it[1].bits << 16 | it[0].bits)
@@ -99,17 +108,18 @@ pub(super) fn layout(family: &mut Family) {
         for (side, at) in [("low", 0), ("high", 16)] {
             let half = move |it: &[Value]| Value::wrapped(one, it[0].bits >> at);
             family.add(Float, format!("__{side}2float"), &[pair], move |it| {
-                Some(Value::rounded(Float, half(it).float())?.bits)
+                Some(Value::rounded(Float, half(it).float()).bits)
             });
             family.add(one, format!("__{side}2{name}"), &[pair], move |it| Some(half(it).bits));
             family.add(pair, format!("__{side}s2{name}2"), &[pair; 2], move |it| {
                 Some(half(&it[1..]).bits << 16 | half(it).bits)
             });
         }
-        family.add(WORD, format!("__{name}_as_ushort"), &[one], |it| Some(it[0].bits));
+        family.add(WORD, format!("__{name}_as_ushort"), &[one], |it| {
+            (!it[0].is_nan()).then_some(it[0].bits)
+        });
         family.add(one, format!("__ushort_as_{name}"), &[WORD], move |it| {
-            let same = Value::normal(one, Value::wrapped(one, it[0].bits).float())?;
-            (same.bits == it[0].bits).then_some(same.bits)
+            (!Value::wrapped(one, it[0].bits).is_nan()).then_some(it[0].bits)
         });
     }
 }

@@ -56,9 +56,15 @@ impl Real {
         Self { near: a.sqrt(), rest: (-a.sqrt()).mul_add(a.sqrt(), a) }
     }
 
-    /// `None` near the ends of the type's range, where flushing and overflow have their own rules,
-    /// and for a zero rounded down, whose sign depends on how it came about.
+    /// `None` for a directed rounding near the ends of the type's range, and for a zero rounded down,
+    /// whose sign depends on how it came about.
     pub fn rounded(self, ty: Type, direction: Direction) -> Option<Value> {
+        if direction == Direction::Nearest {
+            return Some(Value::rounded(
+                ty,
+                if ty == Type::Double { self.near } else { self.odd() },
+            ));
+        }
         let nearest = Value::normal(ty, self.near)?;
         if self.near == 0.0 {
             return (self.rest == 0.0 && direction != Direction::Down).then_some(nearest);
@@ -71,26 +77,24 @@ impl Real {
         let is_too_large = excess != 0.0 && !is_too_small;
         let rounds_away =
             direction == if self.near > 0.0 { Direction::Up } else { Direction::Down };
-        let bits = match direction {
-            Direction::Nearest => return self.nearest(nearest),
-            _ if rounds_away => nearest.bits + u128::from(is_too_small),
-            _ => nearest.bits - u128::from(is_too_large),
+        let bits = match rounds_away {
+            true => nearest.bits + u128::from(is_too_small),
+            false => nearest.bits - u128::from(is_too_large),
         };
         Value::normal(ty, Value::wrapped(ty, bits).float())
     }
 
-    /// Rounding twice goes wrong only if the first lands on a tie, which what is left over breaks.
-    fn nearest(self, plainly: Value) -> Option<Value> {
+    /// Of the two doubles around the number, the one that cannot be a tie in a narrower type. With it,
+    /// rounding twice does no harm.
+    fn odd(self) -> f64 {
         match self.rest {
-            _ if plainly.ty == Type::Double || self.rest == 0.0 => Some(plainly),
-            0.0.. => Value::normal(plainly.ty, self.odd(self.near.next_up())),
-            _ => Value::normal(plainly.ty, self.odd(self.near.next_down())),
+            _ if self.near.to_bits() % 2 == 1 || self.near == 0.0 || !self.near.is_finite() => {
+                self.near
+            }
+            rest if rest > 0.0 => self.near.next_up(),
+            rest if rest < 0.0 => self.near.next_down(),
+            _ => self.near,
         }
-    }
-
-    /// Of the two doubles around the number, the one that cannot be a tie.
-    fn odd(self, other: f64) -> f64 {
-        if self.near.to_bits() % 2 == 1 { self.near } else { other }
     }
 }
 
