@@ -2,6 +2,7 @@
 
 mod boundary;
 mod edit;
+mod liberties;
 mod promote;
 mod propose;
 mod reduction;

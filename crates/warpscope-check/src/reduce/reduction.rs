@@ -2,7 +2,7 @@
 
 use super::propose::Depth;
 use super::search::Search;
-use super::{sweep, tidy};
+use super::{liberties, sweep, tidy};
 use crate::analysis::flatten::flattened;
 use crate::execute::{Reference, interpret, last_writers, writer_of};
 use crate::{Case, Difference, Error, Limits, Verdict};
@@ -111,9 +111,10 @@ impl Reduction {
         };
         let is_clean = current.is_ok() && !reads_unwritten(&current);
         let unwritten = sweep::unwritten_registers(&self.search.best);
+        let liberties = liberties::count(&self.search.best);
         let has_own_words = has_word_for_each_thread(&self.search.best, limits)?;
         self.search.propose(count, limits, |case| {
-            if sweep::unwritten_registers(case) > unwritten {
+            if sweep::unwritten_registers(case) > unwritten || liberties::count(case) > liberties {
                 return Ok(None);
             }
             let reference = interpret(case, limits)?;
