@@ -1,6 +1,6 @@
 //! Statements drawn from the interpreter's instruction table.
 
-use warpscope_interp::{Class, Domain, Form, Slot};
+use warpscope_interp::{Class, Domain, Form, Slot, VARIANT};
 use warpscope_ptx::Operand;
 
 use super::Builder;
@@ -15,6 +15,12 @@ pub(super) fn kind_of(slot: &Slot) -> Kind {
 pub(super) fn shows_sign_of_nan(form: &Form) -> bool {
     // The narrowest floats have no NaN, and the reference does not follow one into them.
     ["copysign", ".xorsign", ".e2m", ".e3m", ".ue8m0"].iter().any(|it| form.mnemonic.contains(it))
+}
+
+/// What goes wrong with a guard goes wrong for a whole lowering, and the variants would only
+/// report it over and over.
+pub(super) fn takes_guard(form: &Form) -> bool {
+    !form.reads_carry && !form.writes_carry && !form.families.contains(&VARIANT)
 }
 
 /// The forms that can come before `form` in a carry chain, or after it.
@@ -48,8 +54,7 @@ impl Builder<'_> {
             let first = self.carry_partner(form, true);
             self.instruction(first, false);
         }
-        let is_guarded =
-            !form.reads_carry && !form.writes_carry && self.random.percent(self.policy.predication);
+        let is_guarded = takes_guard(form) && self.random.percent(self.policy.predication);
         self.instruction(form, is_guarded);
         while form.writes_carry {
             form = self.carry_partner(form, false);

@@ -136,6 +136,9 @@ impl Builder<'_> {
 
     /// A loop that only feeds one value back into one instruction, which invites a closed form.
     fn recurrence(&mut self) {
+        if self.policy.has(Extension::Pattern) && self.random.percent(50) {
+            return self.recurrence_of_tree();
+        }
         let Some((form, kind)) = self.draw_recurrent_form() else { return };
         let start = if self.random.percent(70) {
             Operand::Integer(self.constant_with_extremes(kind, Domain::Any, 60) as i64)
@@ -145,6 +148,21 @@ impl Builder<'_> {
         let value = self.writer.compute(&format!("mov.b{}", kind.1), kind.1, &[&start]);
         self.counted_loop(0, |builder| builder.update(form, &value));
         self.keep(kind, &value);
+    }
+
+    /// Once the loop is unrolled, the tree feeds itself, and only the late passes see that.
+    fn recurrence_of_tree(&mut self) {
+        let kind = self.integer_kind();
+        let start = self.in_scope(|builder| {
+            builder.scope.is_constant = builder.random.percent(40);
+            builder.leaf(kind)
+        });
+        let value = self.writer.copied(kind.1, &start);
+        self.counted_loop(0, |builder| {
+            let next = builder.derived(kind, Some((kind, &value)));
+            builder.writer.copy(kind.1, &value, &next);
+        });
+        self.retain(kind, &value);
     }
 
     /// A loop's constant. One that is set before an earlier loop is not known until later passes,

@@ -4,7 +4,7 @@ use warpscope_interp::{Class, Domain, Form, Slot};
 use warpscope_ptx::Operand;
 
 use super::Builder;
-use super::compute::{kind_of, shows_sign_of_nan};
+use super::compute::{kind_of, shows_sign_of_nan, takes_guard};
 use super::pools::{Kind, PREDICATE, WORD};
 use super::values;
 use super::writer::at;
@@ -106,11 +106,16 @@ impl Builder<'_> {
 
     /// Writes the tree as a statement.
     pub(super) fn evaluate(&mut self, expression: &Expression) {
-        let value = self.in_scope(|builder| {
+        self.in_scope(|builder| {
             builder.scope.is_constant = builder.random.percent(8);
-            builder.value_of(expression, expression.kind())
+            let value = builder.value_of(expression, expression.kind());
+            builder.retain(expression.kind(), &value);
+            if builder.random.percent(12) {
+                // A part that is read elsewhere too must outlive its being fused.
+                let (_, kind, part) = builder.random.pick(&builder.scope.values);
+                builder.retain(kind, &part);
+            }
         });
-        self.retain(expression.kind(), &value);
     }
 
     /// A register with the value of the tree, converted to `kind`.
@@ -158,9 +163,21 @@ impl Builder<'_> {
             // With no NaN to fear, its bits may be read as anything.
             kind = wanted;
         }
-        let result = self.writer.register(kind.1);
+        // What is known of a result no longer holds if its instruction may be skipped.
+        let is_guarded = takes_guard(form) && self.random.percent(self.policy.predication / 4);
+        let guard = is_guarded.then(|| self.read(PREDICATE));
+        let result = match guard {
+            Some(_) => {
+                let otherwise = self.leaf(kind);
+                self.writer.copied(kind.1, &otherwise)
+            }
+            None => self.writer.register(kind.1),
+        };
         operands.insert(0, result.clone());
         self.writer.form(form, operands, None);
+        if let Some(guard) = guard {
+            self.writer.guard(&guard, self.random.percent(40));
+        }
         self.reinterpreted(result, kind, wanted)
     }
 

@@ -13,7 +13,7 @@ use super::shape::{self, Shape};
 use super::{Body, Builder, INPUT_WORDS, values};
 
 /// Changes whenever a seed would give another program.
-pub const GENERATOR_VERSION: u32 = 4;
+pub const GENERATOR_VERSION: u32 = 5;
 /// Stored campaigns and recordings name programs of this version by their seeds.
 pub const FIRST_RELEASED_VERSION: u32 = 3;
 
@@ -44,11 +44,11 @@ impl Generator {
         match version {
             GENERATOR_VERSION => {}
             FIRST_RELEASED_VERSION => {
-                shape.disabled.extend(shape::families_since_version_4().map(str::to_owned))
+                shape.disabled.extend(shape::later_families().map(str::to_owned))
             }
             _ => {
                 return Err(Error::Request(format!(
-                    "this release has versions {FIRST_RELEASED_VERSION} to {GENERATOR_VERSION} \
+                    "this release has versions {FIRST_RELEASED_VERSION} and {GENERATOR_VERSION} \
                      of the generator, and not {version}"
                 )));
             }

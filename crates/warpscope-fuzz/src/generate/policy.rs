@@ -1,6 +1,6 @@
 //! The probabilities behind a program, drawn afresh for each so that rare mixtures turn up.
 
-use warpscope_interp::Form;
+use warpscope_interp::{Form, VARIANT};
 
 use super::extension::{Extension, Extensions};
 use super::menu::Menu;
@@ -60,7 +60,9 @@ impl Policy {
                 }
                 let weight = random.pick(&[60, 120, 120, 240, 480])
                     / if family.ends_with("div") { 4 } else { 1 };
-                let kept: Vec<_> = groups.iter().filter(|_| random.percent(65)).collect();
+                let chance = |form: &Form| if form.families.contains(&VARIANT) { 35 } else { 65 };
+                let kept: Vec<_> =
+                    groups.iter().filter(|it| random.percent(chance(it[0]))).collect();
                 forms.extend(
                     kept.iter().map(|&group| (weight / kept.len() as u32 + 1, group.clone())),
                 );

@@ -70,12 +70,12 @@ impl Default for Shape {
 /// The names that [`Shape::only`] and [`Shape::disabled`] take, sorted.
 pub fn families() -> Vec<&'static str> {
     let of_forms = warpscope_interp::forms().iter().flat_map(|form| form.families.iter().copied());
-    let names: BTreeSet<_> = of_forms.chain(CONSTRUCTS).chain(families_since_version_4()).collect();
+    let names: BTreeSet<_> = of_forms.chain(CONSTRUCTS).chain(later_families()).collect();
     names.into_iter().collect()
 }
 
 /// Disabling all of these gives the programs of version 3, seed for seed.
-pub(super) fn families_since_version_4() -> impl Iterator<Item = &'static str> {
+pub(super) fn later_families() -> impl Iterator<Item = &'static str> {
     Extension::ALL.into_iter().map(Extension::family).chain([RECENT, VARIANT])
 }
 

@@ -34,6 +34,9 @@ fn a_seed_and_a_version_always_give_the_same_program() {
         (3, "sm_80", "c9c1f703ad2b45a5"),
         (3, "sm_90", "ffc6ec68373a1f20"),
         (3, "sm_103", "bebff6b956f439e2"),
+        (5, "sm_80", "d8dc46b73b0a7c54"),
+        (5, "sm_90a", "c04e4dbab02f6e8b"),
+        (5, "sm_120a", "55e2c97e8826024b"),
     ];
     let found = pinned.map(|(version, target, _)| digest(version, target));
     assert_eq!(found, pinned.map(|(.., digest)| digest), "new programs need a new version");
