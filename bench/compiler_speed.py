@@ -19,6 +19,8 @@ import corpus
 
 LOOPS = corpus.ROOT / "examples" / "sequential-loops.ptx"
 PROGRAMS, PROGRAMS_ALONE, ROUNDS = 4096, 256, 3
+# Compiling many to a module saves little on the large programs, so they are timed apart.
+WITHOUT_LARGE = ["--disable", "pipeline,pressure,unroll"]
 
 
 class Cost(NamedTuple):
@@ -67,12 +69,13 @@ def campaign(folder: Path) -> None:
     seeds = range(0, PROGRAMS, PROGRAMS // PROGRAMS_ALONE)
     sources = [folder / f"{seed}.ptx" for seed in seeds]
     for seed, source in zip(seeds, sources, strict=True):
-        source.write_text(result(warpscope("gen", "--seed", seed))["ptx"])
+        source.write_text(result(warpscope("gen", "--seed", seed, *WITHOUT_LARGE))["ptx"])
     hunt = ["fuzz", "--ptxas", "13.5.37", "--count", PROGRAMS, "--no-reduce"]
     for repeat in range(ROUNDS):
         peer_one = ptxas_twice(ptxas, sources, 1)
         one, two = (
-            warpscope(*hunt, "--jobs", n, "--out", folder / f"{repeat}-{n}") for n in (1, 2)
+            warpscope(*hunt, *WITHOUT_LARGE, "--jobs", n, "--out", folder / f"{repeat}-{n}")
+            for n in (1, 2)
         )
         peer_two = ptxas_twice(ptxas, sources, 2)
         ours, peer = one.cpu_seconds / PROGRAMS, peer_one.cpu_seconds / PROGRAMS_ALONE
@@ -81,6 +84,8 @@ def campaign(folder: Path) -> None:
             f"share {ours / peer:.3f}; two cores over one: {one.seconds / two.seconds:.2f}; "
             f"for ptxas: {peer_one.seconds / peer_two.seconds:.2f}; peak {two.peak_mib:.0f} MiB"
         )
+    whole = warpscope(*hunt, "--jobs", 1, "--out", folder / "whole").cpu_seconds
+    print(f"with large programs: {1000 * whole / PROGRAMS:.1f} ms")
 
 
 def check(_: Path) -> None:
