@@ -69,6 +69,7 @@ pub(crate) fn conclude(run: Run) -> (Completion<Details>, Aftermath) {
     let mut watches: Vec<_> =
         run.watches.into_iter().filter(|watch| watch.0 < ADDRESS_LIMIT).collect();
     watches.sort_by_key(|watch| watch.0);
+    details.read = watches.iter().filter(|(_, watch)| watch.is_read).map(|it| it.0).collect();
     let mut written = Vec::new();
     for (address, watch) in &watches {
         let Some(region) = run.global.get(*address) else { continue };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpscope_launch::{Place, SourceLine};
 
-use crate::float::Format;
+use crate::isa::{MAX_INPUTS, Semantics};
 use crate::layout::Placed;
 use crate::race::Scope;
 use crate::report::Doubt;
@@ -54,12 +54,40 @@ pub(crate) struct Kernel {
     pub names_cluster: bool,
     /// By operation.
     pub private_accesses: FxHashMap<u32, Private>,
-    /// The lines that store the total of a butterfly reduction.
-    pub stores_of_sums: FxHashMap<u32, Format>,
+    /// The butterfly shuffles and all that is computed from them, in the order of the text.
+    pub steps: Vec<Step>,
     /// The atomics whose results nothing reads.
     pub unawaited: FxHashSet<u32>,
     /// For each barrier that is the last thing before paths meet, the operations that follow it.
     pub behind_barrier: FxHashMap<u32, Vec<bool>>,
+}
+
+pub(crate) struct Compute {
+    pub inputs: [Register; MAX_INPUTS],
+    /// For each input, the first that is the same register.
+    pub twins: [u8; MAX_INPUTS],
+    pub output: Destination,
+    pub second: Destination,
+    pub semantics: Semantics,
+}
+
+pub(crate) struct Step {
+    pub derivation: Derivation,
+    pub inputs: [Traced; MAX_INPUTS],
+    pub output: Destination,
+}
+
+pub(crate) enum Derivation {
+    /// Its inputs are the value and the distance.
+    Butterfly,
+    Computed(Arc<Compute>),
+}
+
+/// A register, and the last of the kernel's steps that writes it before it is read.
+#[derive(Clone, Copy)]
+pub(crate) struct Traced {
+    pub register: Register,
+    pub step: Option<usize>,
 }
 
 /// An access to local memory, or a load from memory that the kernel does not change.

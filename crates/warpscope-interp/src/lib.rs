@@ -44,6 +44,7 @@ mod ops;
 mod program;
 mod race;
 mod report;
+mod saved;
 mod schedule;
 mod tensor;
 mod translate;
@@ -57,6 +58,7 @@ pub use isa::{
     Class, Domain, Form, RECENT, RECENT_PTX_VERSION, Slot, VARIANT, families_of, forms, variants,
 };
 pub use report::{Assessment, Details, Doubt, Step, Written};
+pub use saved::Saved;
 pub use tensor::{TENSOR_FORMS, TensorForms};
 use warpscope_ptx::Module;
 

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use warpscope_launch::Stop;
 
-use crate::isa::{MAX_INPUTS, Semantics};
-use crate::kernel::{Destination, Kernel, Passed, Register};
+use crate::kernel::{Compute, Kernel, Passed, Register};
 use crate::machine::Context;
 
 pub(crate) struct Program {
@@ -32,7 +31,7 @@ pub(crate) struct Guard {
 pub(crate) type Effect = Box<dyn Fn(&mut Context) -> Result<(), Stop> + Send + Sync>;
 
 pub(crate) enum Action {
-    Compute(Box<Compute>),
+    Compute(Arc<Compute>),
     /// Anything that reaches beyond a thread's registers, and then goes on to the next operation.
     Effect(Effect),
     Branch(u32),
@@ -41,15 +40,6 @@ pub(crate) enum Action {
     Return,
     Exit,
     Unsupported(String),
-}
-
-pub(crate) struct Compute {
-    pub inputs: [Register; MAX_INPUTS],
-    /// For each input, the first that is the same register.
-    pub twins: [u8; MAX_INPUTS],
-    pub output: Destination,
-    pub second: Destination,
-    pub semantics: Semantics,
 }
 
 pub(crate) struct Call {

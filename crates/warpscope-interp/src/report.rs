@@ -16,6 +16,8 @@ pub struct Details {
     pub undefined_store: Option<Stop>,
     /// Whether such a byte derives from global memory that nothing had written.
     pub stores_unwritten_global: bool,
+    /// The addresses of the allocations that were read.
+    pub read: Vec<u64>,
 }
 
 /// Why a correct compilation may give something else.

@@ -144,7 +144,7 @@ impl Core<'_> {
     ) -> Option<()> {
         let (offsets, bytes) = match space.locate(addresses[0], self.rank) {
             Location::Global(address) => {
-                let region = self.machine.global.touch(address)?;
+                let region = self.machine.global.touch_to_store(address)?;
                 let offsets =
                     offsets_within::<BYTES>(addresses, region.address, region.bytes.len())?;
                 let lowest = offsets.into_iter().fold(usize::MAX, usize::min);

@@ -48,6 +48,11 @@ impl Emulator {
         }
     }
 
+    /// Whether memory holds these bytes.
+    pub fn holds(&mut self, address: u64, bytes: &[u8]) -> bool {
+        self.machine.global.bytes(address, bytes.len()).is_ok_and(|own| own == bytes)
+    }
+
     pub fn has_kernel(&self, module: ModuleId, name: &str) -> bool {
         self.modules.get(module.0).is_some_and(|module| module.kernels.contains_key(name))
     }
@@ -125,6 +130,7 @@ impl Device for Emulator {
             machine.global.free(window::WORKSPACE);
             machine.global.allocate(window::WORKSPACE, WORKSPACE_BYTES)?;
         }
+        let own_state = (machine.clock, machine.heap);
         let outcome = module.set_constants(kernel, dispatch, machine).and_then(|()| {
             let record = scheduler::run(kernel, machine, &mut self.spare, control)?;
             Ok((record.steps, record.most_block_steps, record.details))
@@ -133,7 +139,9 @@ impl Device for Emulator {
         let usage = machine.global.take_usage();
         let printed = std::mem::take(&mut machine.printed);
         machine.printed_bytes = 0;
-        let (steps, most_block_steps, details) = outcome?;
+        let (steps, most_block_steps, mut details) = outcome?;
+        details.read = usage.read;
+        details.has_own_state = usage.has_heap || own_state != (machine.clock, machine.heap);
         Ok(Completion {
             steps: Some(steps),
             most_block_steps: Some(most_block_steps),

@@ -35,7 +35,7 @@ pub(crate) struct Suspended {
 }
 
 /// What `malloc` has handed out.
-#[derive(Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Heap {
     pub live_bytes: u64,
     pub next_offset: u64,
@@ -140,6 +140,11 @@ impl Machine {
 
     pub fn complete_oldest(&mut self) -> Result<bool, Stop> {
         self.complete_at(0)
+    }
+
+    pub fn complete_all(&mut self) -> Result<(), Stop> {
+        while self.complete_oldest()? {}
+        Ok(())
     }
 
     pub fn complete_excess(&mut self) -> Result<(), Stop> {

@@ -9,6 +9,7 @@ use warpscope_launch::{
 
 use super::capture::Before;
 use super::pair::{Emulated, Interpreted, Pair};
+use super::repeats::{Checking, Usage};
 use super::state::Device;
 use crate::error::settled;
 use crate::execute::{admit, emulator_control, first_hazard, read_patches};
@@ -40,6 +41,8 @@ pub struct Launched {
     pub written: Vec<Range<u64>>,
     /// For a miscompile, a crash of the compiler, an undefined program or machine code that stops.
     pub replay: Option<Replay>,
+    /// `None` if the result may depend on more than the arguments and the allocations.
+    pub(super) usage: Option<Usage>,
 }
 
 impl Launched {
@@ -62,6 +65,16 @@ impl Device {
     /// Runs a kernel, and checks it if its module has PTX.
     pub fn launch(&mut self, dispatch: &Dispatch) -> Result<Launched, Error> {
         self.validate(dispatch)?;
+        self.unless_repeated(dispatch, Checking::Checked, |device| device.launch_on_both(dispatch))
+    }
+
+    /// Runs a kernel only on the executor whose values the program sees.
+    pub fn launch_unchecked(&mut self, dispatch: &Dispatch) -> Result<Launched, Error> {
+        self.validate(dispatch)?;
+        self.unless_repeated(dispatch, Checking::Unchecked, |device| device.launch_on_one(dispatch))
+    }
+
+    fn launch_on_both(&mut self, dispatch: &Dispatch) -> Result<Launched, Error> {
         let Some(interpreted) = self.interpret(dispatch)? else {
             return self.launch_machine_code(dispatch, "its module has no PTX");
         };
@@ -98,13 +111,12 @@ impl Device {
             Executor::Reference => launched.show(&pair.interpreted),
             _ => launched.show(&pair.emulated),
         }
+        launched.usage = self.usage(Some(&pair.interpreted), &pair.emulated);
         launched.written = self.reconcile(&pair)?;
         Ok(launched)
     }
 
-    /// Runs a kernel only on the executor whose values the program sees.
-    pub fn launch_unchecked(&mut self, dispatch: &Dispatch) -> Result<Launched, Error> {
-        self.validate(dispatch)?;
+    fn launch_on_one(&mut self, dispatch: &Dispatch) -> Result<Launched, Error> {
         let reason = "it was not asked for";
         let interpreted = match self.shown {
             Executor::Reference => self.interpret(dispatch)?,
@@ -128,6 +140,7 @@ impl Device {
         let emulated = self.emulate(dispatch, None)?;
         let mut launched = Launched { reason: reason.into(), ..Launched::default() };
         launched.show(&emulated);
+        launched.usage = self.usage(None, &emulated);
         let written = emulated.map_or_else(|_| self.all_memory(), |it| it.written);
         launched.written = self.send_to_reference(written)?;
         Ok(launched)

@@ -6,8 +6,10 @@ mod code;
 mod launch;
 mod module;
 mod pair;
+mod repeats;
 mod state;
 mod units;
+mod versions;
 
 pub use code::Code;
 pub use launch::Launched;

@@ -13,6 +13,8 @@ use warpscope_sass::{Cubin, Decoder, Emulator};
 use super::aliases::Aliases;
 use super::code::Code;
 use super::module::LoadedModule;
+use super::repeats::Repeats;
+use super::versions::Versions;
 use crate::case::{parse, retarget};
 use crate::error::settled;
 use crate::execute::{VARIABLE_STRIDE, first_variable_address};
@@ -35,6 +37,9 @@ pub struct Device {
     /// By address.
     pub(super) memory: BTreeMap<u64, Memory>,
     pub(super) aliases: Aliases,
+    pub(super) skips_repeats: bool,
+    pub(super) repeats: Repeats,
+    pub(super) versions: Versions,
     next_allocation: u64,
     next_variable: u64,
 }
@@ -58,6 +63,9 @@ impl Device {
             modules: Vec::new(),
             memory: BTreeMap::new(),
             aliases: Aliases::default(),
+            skips_repeats: false,
+            repeats: Repeats::default(),
+            versions: Versions::default(),
             next_allocation: Launch::FIRST_BUFFER_ADDRESS,
             next_variable: first_variable_address([]),
         }
@@ -72,6 +80,12 @@ impl Device {
     /// storage. Storing what was read from unwritten global memory is still a fault.
     pub fn with_scratch_memory(self) -> Self {
         Self { has_scratch_memory: true, ..self }
+    }
+
+    /// Does not run a slow launch again if it finds the same bytes in all the memory that it uses.
+    /// It then has the result that it had before, so the settings must not change.
+    pub fn skipping_repeats(self) -> Self {
+        Self { skips_repeats: true, ..self }
     }
 
     pub fn target(&self) -> Target {
@@ -114,15 +128,33 @@ impl Device {
     pub fn free(&mut self, address: u64) -> Result<(), Error> {
         self.reference.free(address)?;
         self.memory.remove(&address);
+        self.versions.forget(address);
         Ok(self.emulator.free(address)?)
     }
 
+    /// Gives the executors what the launches that were skipped have left.
+    pub(super) fn flush(&mut self) -> Result<(), Error> {
+        Ok(self.versions.flush(&mut self.reference, &mut self.emulator)?)
+    }
+
+    fn note_change(&mut self, address: u64) {
+        if let Some(start) = self.allocation(address).map(|it| it.address) {
+            self.versions.invalidate(start);
+        }
+    }
+
     pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Error> {
+        self.flush()?;
+        if self.skips_repeats && self.reference.holds(address, bytes) {
+            return Ok(());
+        }
+        self.note_change(address);
         self.reference.write(address, bytes)?;
         Ok(self.emulator.write(address, &self.aliases.for_emulator(bytes))?)
     }
 
     pub fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Error> {
+        self.flush()?;
         if self.shown == Executor::Reference {
             return Ok(self.reference.read(address, bytes)?);
         }
@@ -134,17 +166,21 @@ impl Device {
     }
 
     pub fn copy(&mut self, to: u64, from: u64, size_bytes: u64) -> Result<(), Error> {
+        self.flush()?;
+        self.note_change(to);
         self.reference.copy(to, from, size_bytes)?;
         Ok(self.emulator.copy(to, from, size_bytes)?)
     }
 
     /// The first byte in the range that nothing wrote or that PTX leaves open, with its origin.
-    pub fn first_undefined(&self, range: Range<u64>) -> Option<Stop> {
-        self.reference.first_undefined(range)
+    pub fn first_undefined(&mut self, range: Range<u64>) -> Result<Option<Stop>, Error> {
+        self.flush()?;
+        Ok(self.reference.first_undefined(range))
     }
 
-    pub fn undefined_ranges(&self, range: Range<u64>) -> Vec<Range<u64>> {
-        self.reference.undefined_ranges(range)
+    pub fn undefined_ranges(&mut self, range: Range<u64>) -> Result<Vec<Range<u64>>, Error> {
+        self.flush()?;
+        Ok(self.reference.undefined_ranges(range))
     }
 
     /// A gap in either executor is no error here: launches of the module are `unsupported`.

@@ -57,6 +57,8 @@ pub(crate) struct Builder<'a, 'm> {
     pub(super) source_lines: SourceLines,
     /// The names that the function may read, once something has asked.
     pub(super) read_names: Option<FxHashSet<&'m str>>,
+    /// For each register, the last of the kernel's steps so far that writes it.
+    pub(super) last_steps: FxHashMap<Register, usize>,
     pub(super) site: Site,
     pub(super) guard: Option<Guard>,
 }

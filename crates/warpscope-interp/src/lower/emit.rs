@@ -1,16 +1,18 @@
 //! Adds operations to the routine.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 use warpscope_launch::{Stop, Target};
 use warpscope_ptx::{Operand, Statement, flatten};
 
 use super::builder::{Builder, Load};
-use crate::isa::Semantics;
-use crate::kernel::{CARRY, Destination, Private, Register, SINK, ZERO};
+use crate::isa::{MAX_INPUTS, Semantics};
+use crate::kernel::{CARRY, Compute, Derivation, Destination, Private, Register, SINK, Step, Traced, ZERO};
 use crate::lanes;
 use crate::layout::Space;
 use crate::machine::{Access, Context};
-use crate::program::{Action, Compute, Operation};
+use crate::program::{Action, Operation};
 use crate::race::Kind;
 
 impl Builder<'_, '_> {
@@ -66,6 +68,7 @@ impl Builder<'_, '_> {
         if access.address.space == Space::Local {
             self.note_private(Private::Store);
         }
+        let values: Vec<_> = values.into_iter().map(|it| self.traced(it)).collect();
         self.emit(move |cx| cx.store(&access, &values));
     }
 
@@ -90,13 +93,32 @@ impl Builder<'_, '_> {
         let mut sources = sources.iter().copied().chain(carry);
         let inputs = std::array::from_fn(|_| sources.next().unwrap_or(ZERO));
         let twin = |input| inputs.iter().position(|&it| it == input).unwrap_or_default() as u8;
-        self.emit_action(Action::Compute(Box::new(Compute {
+        let compute = Arc::new(Compute {
             inputs,
             twins: inputs.map(twin),
             output: outputs[0],
             second: if semantics.writes_carry { CARRY } else { outputs[1] },
             semantics,
-        })));
+        });
+        if inputs.iter().any(|input| self.last_steps.contains_key(input)) {
+            self.note_step(Derivation::Computed(compute.clone()), inputs, outputs[0]);
+        }
+        self.emit_action(Action::Compute(compute));
+    }
+
+    fn traced(&self, register: Register) -> Traced {
+        Traced { register, step: self.last_steps.get(&register).copied() }
+    }
+
+    pub fn note_step(
+        &mut self,
+        derivation: Derivation,
+        inputs: [Register; MAX_INPUTS],
+        output: Destination,
+    ) {
+        let inputs = inputs.map(|input| self.traced(input));
+        self.last_steps.insert(output.register, self.unit.kernel.steps.len());
+        self.unit.kernel.steps.push(Step { derivation, inputs, output });
     }
 
     /// Computes into a new register.

@@ -8,7 +8,6 @@ use warpscope_ptx::Module;
 
 use super::builder::{Builder, Translate, Unit};
 use super::control_flow;
-use super::sums::stores_of_sums;
 use super::symbols::Symbols;
 use crate::kernel::Kernel;
 use crate::layout::Placed;
@@ -60,7 +59,6 @@ pub(crate) fn lower(
     while let Some(&function) = unit.functions.get(unit.kernel.routines.len()) {
         let routine = Builder::new(&mut unit, function).build().map_err(unsupported)?;
         unit.kernel.routines.push(routine);
-        unit.kernel.stores_of_sums.extend(stores_of_sums(function));
     }
 
     let Unit { mut kernel, mut operations, barriers, loads, has_packed_shared, .. } = unit;

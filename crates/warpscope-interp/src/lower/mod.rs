@@ -11,7 +11,6 @@ mod scope;
 mod source;
 mod special;
 mod statements;
-mod sums;
 mod symbols;
 
 pub(crate) use builder::{Builder, Lowering, Symbol, exactly, known};

@@ -32,6 +32,7 @@ impl<'a, 'm> Builder<'a, 'm> {
             param_bytes: 0,
             source_lines: Default::default(),
             read_names: None,
+            last_steps: Default::default(),
             site: Site::default(),
             guard: None,
         }

@@ -6,7 +6,7 @@ use super::batch::Batch;
 use super::context::{Context, REPEATED_POLL};
 use super::locate::{Address, View, view};
 use super::transfer::{is_idle, tainted};
-use crate::kernel::{Destination, Register};
+use crate::kernel::{Destination, Traced};
 use crate::lanes::{self, LANES, Lanes};
 use crate::memory::Storage;
 use crate::race::{Footprint, Nature, Written, runs};
@@ -98,8 +98,11 @@ impl Context<'_, '_> {
         let size = element * outputs.len();
         let unwritten = self.unwritten(batch.region, self.operation);
         let order = self.cause(Flaw::Order);
-        let View { storage, watch, detector } =
+        let View { storage, mut watch, detector } =
             view(self.run, self.cluster, &mut self.warp.frames, batch.region);
+        if let Some(watch) = &mut watch {
+            watch.is_read = true;
+        }
 
         let mut taints = Vec::new();
         let mut steps = 0;
@@ -146,7 +149,7 @@ impl Context<'_, '_> {
         self.charge(((steps + marked.count_ones()) / LANES_PER_STEP).into());
     }
 
-    pub fn store(&mut self, access: &Access, values: &[Register]) -> Result<(), Stop> {
+    pub fn store(&mut self, access: &Access, values: &[Traced]) -> Result<(), Stop> {
         let size = access.element_bytes * values.len();
         self.for_each_batch(&access.address, size, |cx, batch| {
             cx.check_writable(batch)?;
@@ -178,20 +181,20 @@ impl Context<'_, '_> {
         &mut self,
         batch: &Batch,
         element: usize,
-        values: &[Register],
+        values: &[Traced],
     ) -> Result<u32, Stop> {
         let is_global = batch.region.is_global();
-        for &register in values.iter().filter(|_| is_global) {
+        for &Traced { register, .. } in values.iter().filter(|_| is_global) {
             for lane in lanes::each(self.marked(register) & batch.lanes) {
                 let value = self.value(register, lane).extract(0, element);
                 self.check_global_store(batch.region, value, lane)?;
             }
         }
         let unwritten = self.cause(Flaw::Uninitialised);
-        let mut sums = Vec::new();
-        for (index, &register) in values.iter().enumerate() {
-            let copies = self.copies_of_sums(batch, register, element);
-            sums.extend(copies.into_iter().map(|copies| (index, copies)));
+        let mut roundings = Vec::new();
+        for (index, &stored) in values.iter().enumerate() {
+            let sets = self.merge_roundings(batch, stored, element);
+            roundings.extend(sets.into_iter().map(|(set, merged)| (index, set, merged)));
         }
         let View { storage, watch, .. } =
             view(self.run, self.cluster, &mut self.warp.frames, batch.region);
@@ -202,9 +205,9 @@ impl Context<'_, '_> {
         }
         let registers = &self.warp.registers;
         let mut changed = 0;
-        for (index, &register) in values.iter().enumerate() {
+        for (index, &Traced { register, .. }) in values.iter().enumerate() {
             let shift = index * element;
-            if registers.marked(register) & batch.lanes == 0 && sums.is_empty() {
+            if registers.marked(register) & batch.lanes == 0 && roundings.is_empty() {
                 let scatter = [scatter::<1>, scatter::<2>, scatter::<4>, scatter::<8>]
                     [element.ilog2() as usize];
                 changed |= scatter(storage, batch, shift, registers.bits(register));
@@ -213,8 +216,9 @@ impl Context<'_, '_> {
             for lane in lanes::each(batch.lanes) {
                 let offset = batch.offsets[lane] as usize + shift;
                 let own = registers.value(register, lane, unwritten).extract(0, element);
-                let sum = sums.iter().find(|(of, (set, _))| *of == index && lanes::has(*set, lane));
-                let value = sum.map_or(own, |(_, (_, sum))| *sum);
+                let mut sets = roundings.iter();
+                let own_set = sets.find(|&&(of, set, _)| of == index && lanes::has(set, lane));
+                let value = own_set.map_or(own, |&(_, _, merged)| merged);
                 changed |=
                     u32::from(!is_idle(storage.value(offset, element, unwritten), value)) << lane;
                 storage.set_value(offset, element, value);

@@ -17,6 +17,8 @@ pub(crate) struct Update {
     pub new: Value,
     /// For a sum of floats, their format and the addend.
     pub sum: Option<(Format, Value)>,
+    /// Whether it moves a counter on, so that the old value is a ticket.
+    pub counts: bool,
 }
 
 /// One element of what one lane updates.
@@ -71,6 +73,9 @@ impl Context<'_, '_> {
                 updates.extend((0..outputs.len()).map(|index| update(cx, &element(index))));
                 for (index, update) in updates.drain(..).enumerate() {
                     let old = olds[index];
+                    if update.counts && is_awaited {
+                        cx.warp.knowledge.take_ticket(lane);
+                    }
                     cx.run.reads_unwritten_memory |= old.mark.fault == unwritten;
                     let place = (region, start + index * size);
                     let written = cx.replace(&agent, place, (size, access.nature), old, update)?;
@@ -113,7 +118,7 @@ impl Context<'_, '_> {
         (region, offset): (Region, usize),
         (size, nature): (usize, Nature),
         old: Value,
-        Update { new, sum }: Update,
+        Update { new, sum, .. }: Update,
     ) -> Result<Written, Stop> {
         let mut new = new.extract(0, size);
         let is_global = region.is_global();
@@ -127,6 +132,7 @@ impl Context<'_, '_> {
         let View { storage, watch: Some(watch), detector } = self.view(region) else {
             return Ok(Written::Ordered);
         };
+        watch.is_read = true;
         if is_global {
             watch.save(storage, offset);
         }

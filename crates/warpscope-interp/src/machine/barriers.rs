@@ -1,7 +1,7 @@
 //! The sixteen barriers of a block.
 
 use crate::lanes::{self, LANES};
-use crate::race::Clock;
+use crate::race::{Clock, Handover};
 use crate::value::{Cause, Value};
 
 pub(super) const BARRIERS: usize = 16;
@@ -47,6 +47,7 @@ pub(super) struct Barrier {
     pub expected_threads: Option<u64>,
     pub last_operation: u32,
     pub clock: Clock,
+    pub handover: Handover,
     pub votes: Votes,
 }
 
@@ -54,6 +55,7 @@ pub(super) struct Barrier {
 pub(super) struct Pass {
     pub lanes: u32,
     pub clock: Clock,
+    pub handover: Handover,
     pub votes: Votes,
 }
 

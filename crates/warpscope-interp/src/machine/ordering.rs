@@ -8,7 +8,7 @@ use super::locate::view;
 use super::watch::Region;
 use crate::kernel::Register;
 use crate::lanes;
-use crate::race::{Agent, Clock, Scope};
+use crate::race::{Agent, Clock, Handover, Scope};
 
 impl Context<'_, '_> {
     /// All that the lanes have done or know of.
@@ -21,8 +21,12 @@ impl Context<'_, '_> {
     }
 
     pub fn synchronise(&mut self, lanes: u32) {
-        let clock = self.release(lanes);
-        self.warp.knowledge.replace(lanes, clock);
+        let mut clock = self.release(lanes);
+        let mut handover = Handover::default();
+        let knowledge = &mut self.warp.knowledge;
+        knowledge.hand_over(lanes, &mut handover, &mut clock);
+        knowledge.replace(lanes, clock);
+        knowledge.inherit(lanes, &handover);
     }
 
     /// The thread itself, as it is now.
@@ -54,8 +58,14 @@ impl Context<'_, '_> {
             self.warp.knowledge.acquiring_fence(self.lanes, scope);
         }
         if releases {
-            self.warp.knowledge.releasing_fence(self.lanes, scope);
+            self.warp.knowledge.releasing_fence(self.lanes, scope, false);
         }
+    }
+
+    /// `fence.sc`, which `membar` is too.
+    pub fn sequential_fence(&mut self, scope: Scope) {
+        self.warp.knowledge.acquiring_fence(self.lanes, scope);
+        self.warp.knowledge.releasing_fence(self.lanes, scope, true);
     }
 
     /// A strong read learns what was released at its location: now, or at a later fence.
@@ -127,6 +137,7 @@ impl Context<'_, '_> {
             return Err(self.undefined(first, message));
         }
         barrier.clock.join(&self.release(arrival.lanes));
+        self.warp.knowledge.hand_over(arrival.lanes, &mut barrier.handover, &mut barrier.clock);
         if let Some(vote) = vote {
             for lane in lanes::each(arrival.lanes) {
                 barrier.votes.add(lane, self.value(vote, lane));
@@ -156,7 +167,7 @@ impl Context<'_, '_> {
             self.check_none_went_around(&barrier)?;
         }
         for (warp, lanes) in barrier.waiters() {
-            let pass = Pass { lanes, clock: barrier.clock.clone(), votes: barrier.votes };
+            let pass = Pass { lanes, clock: barrier.clock.clone(), handover: barrier.handover.clone(), votes: barrier.votes };
             self.block().passes[warp].push(pass);
         }
         Ok(())
@@ -185,6 +196,7 @@ impl Context<'_, '_> {
         let pass = passes.iter_mut().find(|pass| pass.lanes & among != 0)?;
         let (lanes, votes) = (pass.lanes & among, pass.votes);
         self.warp.knowledge.replace(lanes, pass.clock.clone());
+        self.warp.knowledge.inherit(lanes, &pass.handover);
         pass.lanes &= !lanes;
         passes.retain(|pass| pass.lanes != 0);
         block.at_barrier[index] &= !lanes;

@@ -75,6 +75,7 @@ impl Context<'_, '_> {
         let mut contents = storage.contents(offset..offset + size, unwritten);
         let mut taints = Vec::new();
         if let Some(watch) = watch {
+            watch.is_read = true;
             for line in pieces(offset..offset + size, LINE_BYTES) {
                 let footprint = Footprint::of_range(agent.lanes, line.start, line.len());
                 let place = (line.start / LINE_BYTES, footprint);

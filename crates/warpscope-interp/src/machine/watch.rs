@@ -46,6 +46,7 @@ pub(crate) struct Watch {
     pub originals: FxHashMap<usize, Snapshot>,
     last_saved: Option<usize>,
     pub has_undefined_stores: bool,
+    pub is_read: bool,
 }
 
 impl Region {
@@ -89,6 +90,7 @@ impl Watch {
             originals: FxHashMap::default(),
             last_saved: None,
             has_undefined_stores: false,
+            is_read: false,
         }
     }
 

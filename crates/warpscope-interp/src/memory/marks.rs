@@ -6,16 +6,16 @@ pub(super) const PAGE_BYTES: usize = 1024;
 const WORD_BYTES: usize = 4;
 
 /// A byte for each byte of the page, and enough more that eight can be read from anywhere.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 struct Plane([u8; PAGE_BYTES + 8]);
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Marks {
     flaws: Option<Box<Flaws>>,
     bounds: Option<Box<Bounds>>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 struct Flaws {
     undefined: Plane,
     doubted: Plane,
@@ -23,7 +23,7 @@ struct Flaws {
     origins: [Cause; PAGE_BYTES / WORD_BYTES],
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 struct Bounds {
     parts: Plane,
     spreads: [Plane; 2],

@@ -17,7 +17,7 @@ const GROUP_BYTES: usize = 32;
 /// Lets eight bytes be read at any offset.
 const PADDING: usize = 8;
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Storage {
     bytes: Vec<u8>,
     /// A bit for each byte that is written and exact. Its marks, if any, are stale.

@@ -25,6 +25,7 @@ struct Atomic {
     operation: Operation,
     ty: Type,
     is_float_sum: bool,
+    is_counter: bool,
     /// For each operand, a register for each element.
     operands: Vec<Vec<Register>>,
 }
@@ -96,8 +97,9 @@ fn atomic(builder: &mut Builder, spelling: &mut Spelling, operands: &[Operand]) 
         let operation = builder.next_operation();
         builder.unit.kernel.unawaited.insert(operation);
     }
-    let atomic =
-        Atomic { operation, ty, is_float_sum: access.nature.kind == Kind::FloatSum, operands };
+    let is_float_sum = access.nature.kind == Kind::FloatSum;
+    let is_counter = matches!(name, "add" | "inc" | "dec") && !is_float_sum;
+    let atomic = Atomic { operation, ty, is_float_sum, is_counter, operands };
     builder.emit(move |cx| {
         cx.update(&access, &outputs, is_awaited, |cx, element| atomic.update(cx, element))
     });
@@ -129,6 +131,7 @@ impl Atomic {
         Update {
             new,
             sum: self.ty.format().filter(|_| self.is_float_sum).map(|format| (format, first)),
+            counts: self.is_counter && new.extract(0, size).bits != old.bits,
         }
     }
 }

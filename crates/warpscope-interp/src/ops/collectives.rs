@@ -9,7 +9,7 @@ use warpscope_ptx::Operand;
 use super::atomics::like;
 use super::exchange::{Exchange, Kind, Mode, shuffle_source};
 use crate::isa::Spelling;
-use crate::kernel::{Destination, Register, SINK, ZERO};
+use crate::kernel::{Derivation, Destination, Register, SINK, ZERO};
 use crate::lanes::{self, LANES};
 use crate::lower::{Builder, Lowered, Lowering, exactly, known};
 use crate::machine::{Context, Meeting, Tally};
@@ -125,6 +125,10 @@ fn emit(
         inputs,
         outputs: output.map_or(Ok([SINK; 2]), |it| builder.destination_pair(it))?,
     };
+    if let Kind::Shuffle(Mode::Butterfly) = collective.exchange.kind {
+        let inputs = [inputs[0], inputs[1], ZERO, ZERO];
+        builder.note_step(Derivation::Butterfly, inputs, collective.outputs[0]);
+    }
     builder.emit(move |cx| collective.execute(cx));
     Ok(())
 }

@@ -37,8 +37,13 @@ fn fence(builder: &mut Builder, spelling: &mut Spelling, _: &[Operand]) -> Lower
     let scope = known(scope(spelling))?;
     let acquires = semantics != Some("release");
     let releases = semantics != Some("acquire");
+    let is_sequential = semantics == Some("sc") || spelling.opcode == "membar";
     builder.emit(move |cx| {
-        cx.fence(scope, acquires, releases);
+        if is_sequential {
+            cx.sequential_fence(scope);
+        } else {
+            cx.fence(scope, acquires, releases);
+        }
         Ok(())
     });
     Ok(())

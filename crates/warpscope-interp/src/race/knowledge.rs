@@ -2,6 +2,7 @@
 
 use super::access::{Agent, Scope};
 use super::clock::Clock;
+use super::handover::Handover;
 use crate::lanes::{self, LANES};
 
 pub(crate) struct Knowledge {
@@ -17,8 +18,14 @@ pub(crate) struct Knowledge {
 struct Fence {
     /// What the lane knew at its last releasing fence of this scope or a wider one, and its epoch.
     released: Option<(Clock, u32)>,
+    /// The same for its last `fence.sc`, until the lane hands that over at a barrier.
+    sequenced: Option<(Clock, u32)>,
+    /// What the `fence.sc` of others covered, before barriers that the lane has passed.
+    inherited: Clock,
     /// What its strong reads have come across, which an acquiring fence will make known.
     observed: Clock,
+    /// The part of that which its next barrier will make known, since it has taken a ticket.
+    ticket: Clock,
 }
 
 impl Knowledge {
@@ -82,15 +89,75 @@ impl Knowledge {
         &mut self.fences.get_or_insert_default()[lane]
     }
 
-    pub fn observe(&mut self, lanes: u32, scope: Scope, clock: &Clock) {
-        let mut joined = (Clock::default(), clock.clone());
+    /// Lanes that had one clock go on sharing one.
+    fn join_each(
+        &mut self,
+        lanes: u32,
+        scope: Scope,
+        clock: &Clock,
+        part: fn(&mut Fence) -> &mut Clock,
+    ) {
+        let mut before = Clock::default();
+        let mut after = clock.clone();
         for lane in lanes::each(lanes) {
-            let observed = &mut self.fences_of(lane)[scope as usize].observed;
-            if !observed.is_same(&joined.0) {
-                joined = (observed.clone(), observed.clone());
-                joined.1.join(clock);
+            let own = part(&mut self.fences_of(lane)[scope as usize]);
+            if !own.is_same(&before) {
+                before = own.clone();
+                after = own.clone();
+                after.join(clock);
             }
-            *observed = joined.1.clone();
+            *own = after.clone();
+        }
+    }
+
+    pub fn observe(&mut self, lanes: u32, scope: Scope, clock: &Clock) {
+        self.join_each(lanes, scope, clock, |fence| &mut fence.observed);
+    }
+
+    /// The lane has counted itself with an atomic. If a fence came first, this is how the CUDA
+    /// programming guide finds the last block to finish, which then reads with no second fence.
+    pub fn take_ticket(&mut self, lane: usize) {
+        let Some(fences) = &mut self.fences else { return };
+        for fence in &mut fences[lane] {
+            if fence.released.is_some() || !fence.inherited.is_empty() {
+                fence.ticket = fence.observed.clone();
+            }
+        }
+    }
+
+    /// For lanes that arrive at a barrier. `known` is what all who pass it will know.
+    pub fn hand_over(&mut self, lanes: u32, handover: &mut Handover, known: &mut Clock) {
+        let Some(fences) = &mut self.fences else { return };
+        for scope in 0..Scope::ALL.len() {
+            let mut fenced_together: Vec<(u32, Clock, u32)> = Vec::new();
+            for lane in lanes::each(lanes) {
+                let fence = &mut fences[lane][scope];
+                known.join(&std::mem::take(&mut fence.ticket));
+                handover.fenced[scope].join(&fence.inherited);
+                handover.observed[scope].join(&fence.observed);
+                let Some((covered, epoch)) = fence.sequenced.take() else { continue };
+                match fenced_together.last_mut() {
+                    Some((set, clock, at)) if *at == epoch && clock.is_same(&covered) => {
+                        *set |= 1 << lane;
+                    }
+                    _ => fenced_together.push((1 << lane, covered, epoch)),
+                }
+            }
+            for (set, covered, epoch) in fenced_together {
+                handover.fenced[scope].join(&covered.with(self.warp, set, epoch));
+            }
+        }
+    }
+
+    /// For lanes that pass a barrier.
+    pub fn inherit(&mut self, lanes: u32, handover: &Handover) {
+        if handover.is_empty() {
+            return;
+        }
+        for scope in Scope::ALL {
+            let fenced = &handover.fenced[scope as usize];
+            self.join_each(lanes, scope, fenced, |fence| &mut fence.inherited);
+            self.observe(lanes, scope, &handover.observed[scope as usize]);
         }
     }
 
@@ -113,12 +180,16 @@ impl Knowledge {
         }
     }
 
-    pub fn releasing_fence(&mut self, lanes: u32, scope: Scope) {
+    pub fn releasing_fence(&mut self, lanes: u32, scope: Scope, is_sequential: bool) {
         let epoch = self.end_epoch();
         for lane in lanes::each(lanes) {
             let known = self.agent(1 << lane, 0).known;
             for scope in scope.and_narrower() {
-                self.fences_of(lane)[scope as usize].released = Some((known.clone(), epoch));
+                let fence = &mut self.fences_of(lane)[scope as usize];
+                fence.released = Some((known.clone(), epoch));
+                if is_sequential {
+                    fence.sequenced = fence.released.clone();
+                }
             }
         }
     }
@@ -129,7 +200,11 @@ impl Knowledge {
 
     /// What a strong write by the lane passes on, because of a fence before it.
     pub fn fenced(&self, lane: usize, scope: Scope) -> Option<Clock> {
-        let (known, epoch) = self.fences.as_ref()?[lane][scope as usize].released.as_ref()?;
-        Some(known.with(self.warp, 1 << lane, *epoch))
+        let fence = &self.fences.as_ref()?[lane][scope as usize];
+        let mut covered = fence.inherited.clone();
+        if let Some((known, epoch)) = &fence.released {
+            covered.join(&known.with(self.warp, 1 << lane, *epoch));
+        }
+        (!covered.is_empty()).then_some(covered)
     }
 }

@@ -1,10 +1,10 @@
 //! Runs a computation for a warp: all lanes at once, and then one by one those that need more.
 
 use crate::flow::{self, Operands};
-use crate::kernel::SINK;
+use crate::kernel::{Compute, SINK};
 use crate::lanes::{self, LANES};
 use crate::machine::Context;
-use crate::program::{Compute, Guard};
+use crate::program::Guard;
 
 #[inline]
 pub(super) fn execute(cx: &mut Context, compute: &Compute) {

@@ -71,6 +71,45 @@ fn the_last_block_to_count_itself_may_read_what_all_wrote_and_reset_the_counter(
 }
 
 #[test]
+fn one_thread_may_count_for_its_block() {
+    const FENCE: &str = "membar.gl;";
+    const BARRIER: &str = "bar.sync 0;";
+    const COUNT: &str = "atom.inc.u32 a, [out+4096], 4";
+    for (before, count, after, races) in [
+        // The programming guide's pattern, which has no fence after the count.
+        (format!("{BARRIER} {FENCE}"), COUNT, "", false),
+        (format!("{FENCE} {BARRIER}"), COUNT, "", false),
+        (format!("{FENCE} {BARRIER}"), "atom.add.u32 a, [out+4096], 1", FENCE, false),
+        (format!("{FENCE} {BARRIER}"), "atom.exch.u32 a, [out+4096], d", FENCE, false),
+        (format!("{FENCE} {BARRIER}"), "atom.exch.u32 a, [out+4096], d", "", true),
+        (format!("fence.acq_rel.gpu; {BARRIER}"), COUNT, FENCE, true),
+        (format!("membar.cta; {BARRIER}"), COUNT, FENCE, true),
+        (FENCE.into(), COUNT, FENCE, true),
+        (BARRIER.into(), COUNT, FENCE, true),
+    ] {
+        let body = format!(
+            "st.u32 [own], 5; {before} mov.u32 c, %tid.x; setp.eq.u32 q, c, 0;
+             mov.u32 d, %ctaid.x; add.u32 d, d, 1; @q {count}; @q st.shared.u32 [tile], a;
+             bar.sync 0; ld.shared.u32 a, [tile]; setp.ne.u32 p, a, 1; @p ret;
+             {after} ld.u32 b, [own+-256]; st.u32 [own], b;"
+        );
+        check(&body, 2, 64, races);
+    }
+}
+
+#[test]
+fn polling_a_counter_takes_no_ticket() {
+    for (after, races) in [("bar.sync 0; membar.gl;", false), ("bar.sync 0;", true)] {
+        let body = format!(
+            "st.u32 [own], 5; membar.gl; red.add.u32 [out+4096], 1;
+             WAIT: atom.add.u32 a, [out+4096], 0; setp.ne.u32 p, a, 2; @p bra WAIT;
+             {after} ld.u32 b, [out]; st.u32 [own+8], b;"
+        );
+        check(&body, 2, 1, races);
+    }
+}
+
+#[test]
 fn only_barriers_order_shared_memory() {
     for (between, threads, races) in [
         ("bar.sync 0;", 64, false),
@@ -152,37 +191,63 @@ fn writes_race_unless_they_are_equal_or_both_strong() {
     );
 }
 
-#[test]
-fn lanes_may_store_their_own_roundings_of_a_sum_to_one_word() {
-    const ONE: u32 = 1f32.to_bits();
-    let body = |base: u32, step: u32| {
-        format!(
-            "mad.lo.u32 a, t, {step}, {base}; shfl.sync.bfly.b32 b, 0, 1, 31, 15; \
-             add.rn.f32 a, a, b; st.shared.b32 [tile], a; bar.sync 0; \
-             ld.shared.b32 b, [tile]; st.global.b32 [own], b;"
-        )
-    };
-    let ran = case(&body(ONE, 1), 1, 4).succeed();
-    for (word, is_lawful) in [(ONE - 1, false), (ONE, true), (ONE + 3, true), (ONE + 4, false)] {
-        assert_eq!(ran.assess(word).wrong.is_empty(), is_lawful, "{word:#x}");
-    }
-    // Floats that are far apart, integers, and close values that no reduction made.
-    check(&body(ONE, 1).replace("add.rn.f32 a, a, b;", ""), 1, 4, true);
-    check(&body(ONE, 1 << 20), 1, 4, true);
-    check(&body(1000, 1), 1, 4, true);
+const STORE_AND_READ: &str =
+    "st.shared.b32 [tile], c; bar.sync 0; ld.shared.b32 d, [tile]; st.global.b32 [own], d;";
+
+/// Sets `a` to the first or the second of two values, by the lane.
+fn by_lane(values: [u32; 2]) -> String {
+    format!("selp.b32 a, {}, {}, first;", values[0], values[1])
 }
 
 #[test]
-fn a_sum_of_16_bit_floats_is_followed_through_its_conversions() {
-    let body = |step: u32| {
-        format!(
-            "{{ .reg .b16 x, y; mad.lo.u32 a, t, {step}, 0x3c00; cvt.u16.u32 x, a; \
-             shfl.sync.bfly.b32 b, 0, 1, 31, 15; cvt.u16.u32 y, b; add.rn.f16 x, x, y; \
-             st.shared.b16 [tile], x; bar.sync 0; ld.shared.b16 y, [tile]; \
-             st.global.b16 [own], y; }}"
-        )
-    };
-    check(&body(1), 1, 4, false);
-    check(&body(0x400), 1, 4, true);
-    check(&body(1).replace("add.rn.f16 x, x, y;", ""), 1, 4, true);
+fn lanes_may_store_their_own_roundings_of_a_sum_that_cancels() {
+    // With u = 2^-23 and b = 1 + u, the products are 1 + 2u + uu and -1 - u, so the lane that
+    // fuses the first gets u + uu, and the other u.
+    const ONE: u32 = 1f32.to_bits();
+    const UNIT: u32 = f32::EPSILON.to_bits();
+    let body = format!(
+        "{} .reg .b32 sent, got; mov.b32 b, {}; mul.rn.f32 sent, a, b;
+         shfl.sync.bfly.b32 got, sent, 1, 31, 3; fma.rn.f32 c, a, b, got; {STORE_AND_READ}",
+        by_lane([ONE + 1, (-1f32).to_bits()]),
+        ONE + 1
+    );
+    let ran = case(&body, 1, 2).succeed();
+    for (word, is_lawful) in [(UNIT - 1, false), (UNIT, true), (UNIT + 1, true), (UNIT + 2, false)] {
+        assert_eq!(ran.assess(word).wrong.is_empty(), is_lawful, "{word:#x}");
+    }
+}
+
+#[test]
+fn only_roundings_of_one_quantity_may_meet_in_a_word() {
+    let mean = "sub.rn.f32 step, b, a; fma.rn.f32 c, step, 0f3F000000, a;";
+    for (values, distance, combine, races) in [
+        // The difference rounds, so the two lanes get means that are an ulp apart.
+        ([16777216f32, -1.5], 1, mean, false),
+        ([3.0, 5.0], 1, "sub.rn.f32 c, a, b;", true),
+        ([3.0, 5.0], 1, "fma.rn.f32 c, a, 0f3F800100, b;", true),
+        ([1.0, 1.0000001], 1, "sub.u32 c, a, b;", true),
+        ([1.0, 1.0000001], 1, "mov.b32 c, b;", true),
+        // Close sums, but each of its own lane alone.
+        ([1.0, 1.0000001], 0, "add.rn.f32 c, a, b;", true),
+    ] {
+        let body = format!(
+            "{} .reg .b32 step; shfl.sync.bfly.b32 b, a, {distance}, 31, 3; {combine} {STORE_AND_READ}",
+            by_lane(values.map(f32::to_bits))
+        );
+        check(&body, 1, 2, races);
+    }
+}
+
+#[test]
+fn roundings_of_pairs_are_told_apart_by_half() {
+    // In the low half, a sum that cancels as above. The high half of `b` decides if that one is a sum.
+    for (factors, races) in [(0x3c00_3c01, false), (0x4000_3c01, true)] {
+        let body = format!(
+            "{} .reg .b32 sent, got; mov.b32 d, 0x3c003c01; mul.rn.f16x2 sent, a, d;
+             shfl.sync.bfly.b32 got, sent, 1, 31, 3; mov.b32 b, {factors};
+             fma.rn.f16x2 c, a, b, got; {STORE_AND_READ}",
+            by_lane([0x4200_3c01, 0x4500_bc00])
+        );
+        check(&body, 1, 2, races);
+    }
 }

@@ -86,7 +86,7 @@ impl Gpu {
         for (to, from) in to.addresses(extent).zip(from.addresses(extent)) {
             let row = from..from.saturating_add(extent.width_bytes);
             if (source, destination) == (Side::Device, Side::Program) {
-                self.check_defined(call, row.clone());
+                self.check_defined(call, row.clone())?;
             }
             for piece in self.pieces(row) {
                 let start = to.saturating_add(piece.start - from);
@@ -107,7 +107,6 @@ impl Gpu {
     ) -> Outcome {
         let size_bytes = to.end - to.start;
         if (source, destination) == (Side::Device, Side::Device) {
-            self.settled.clear();
             return Ok(self.device.copy(to.start, from, size_bytes)?);
         }
         let mut bytes = vec![0; size_bytes as usize];
@@ -117,7 +116,7 @@ impl Gpu {
         }
         match destination {
             Side::Device => {
-                self.store(to.start, &bytes)?;
+                self.device.write(to.start, &bytes)?;
                 self.expose_pointed(program, &bytes)
             }
             Side::Program => program.write(to.start, &bytes),
@@ -147,15 +146,15 @@ impl Gpu {
     }
 
     /// Records it if the program is about to see undefined bytes that are more than padding.
-    pub(super) fn check_defined(&self, call: &str, range: Range<u64>) {
+    pub(super) fn check_defined(&mut self, call: &str, range: Range<u64>) -> Outcome {
         let is_more_than_padding = |hole: &Range<u64>| {
             *hole == range || hole.start.next_multiple_of(WORD_BYTES) + WORD_BYTES <= hole.end
         };
         let hole =
-            self.device.undefined_ranges(range.clone()).into_iter().find(is_more_than_padding);
+            self.device.undefined_ranges(range.clone())?.into_iter().find(is_more_than_padding);
         if let Some(hole) = hole
+            && let Some(stop) = self.device.first_undefined(hole.clone())?
             && let Some(allocation) = self.device.allocation(hole.start)
-            && let Some(stop) = self.device.first_undefined(hole.clone())
         {
             let offset = hole.start - allocation.address;
             let size = hole.end - hole.start;
@@ -165,5 +164,6 @@ impl Gpu {
             );
             self.log.fault(call, &reason);
         }
+        Ok(())
     }
 }

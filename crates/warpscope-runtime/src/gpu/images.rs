@@ -142,11 +142,3 @@ pub fn compile(image: &[u8], units: &[Vec<u8>], options: &Options) -> Outcome<Co
     drop(cubin);
     Ok(Compiled { code, virtual_sm: virtual_sm.unwrap_or(sm), sm, ptxas })
 }
-
-impl Compiled {
-    pub fn may_use_heap(&self) -> bool {
-        const NAME: &[u8] = b"malloc";
-        let bytes = self.code.cubin().or(self.code.ptx().map(str::as_bytes)).unwrap_or_default();
-        bytes.windows(NAME.len()).any(|window| window == NAME)
-    }
-}

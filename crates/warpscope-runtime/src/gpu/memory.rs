@@ -181,7 +181,6 @@ impl Gpu {
     }
 
     pub fn remove_region(&mut self, program: &mut Program, region: Region) -> Outcome {
-        self.settled.clear();
         self.memory.regions.remove(&region.address);
         if !self.memory.hidden.remove(&region.address) && region.kind != Kind::ManagedVariable {
             self.device.free(region.address)?;
@@ -248,7 +247,6 @@ impl Gpu {
             let mirrors: Vec<_> = self.memory.mirrors.values().copied().collect();
             updated = mirrors.len();
             for change in program.take_changes(&mirrors)? {
-                self.settled.clear();
                 self.device.write(change.address, &change.bytes)?;
                 self.expose_pointed(program, &change.bytes)?;
             }
@@ -261,7 +259,7 @@ impl Gpu {
         let repeats = (range.end - range.start).min(CHUNK_BYTES) as usize / pattern.len();
         let filled = pattern.repeat(repeats);
         for piece in self.pieces(range) {
-            self.store(piece.start, &filled[..(piece.end - piece.start) as usize])?;
+            self.device.write(piece.start, &filled[..(piece.end - piece.start) as usize])?;
         }
         Ok(())
     }

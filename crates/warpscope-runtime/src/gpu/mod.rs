@@ -9,7 +9,6 @@ pub mod memory;
 pub mod modules;
 pub mod occupancy;
 mod perform;
-mod repeats;
 pub mod streams;
 pub mod work;
 
@@ -47,7 +46,6 @@ pub struct Gpu {
     pub sticky: Option<Sticky>,
     /// What kernels printed, which CUDA holds back until the program next waits or launches.
     printed: String,
-    settled: repeats::Settled,
 }
 
 #[derive(Default)]
@@ -69,7 +67,7 @@ pub struct Sticky {
 impl Gpu {
     pub fn new(options: Arc<Options>, log: Arc<Log>) -> Self {
         let mut device =
-            Device::new(options.target, options.settings.clone()).with_scratch_memory();
+            Device::new(options.target, options.settings.clone()).with_scratch_memory().skipping_repeats();
         if options.shows_reference {
             device = device.showing_reference();
         }
@@ -88,7 +86,6 @@ impl Gpu {
             graphs: Graphs::default(),
             sticky: None,
             printed: String::new(),
-            settled: repeats::Settled::default(),
         }
     }
 

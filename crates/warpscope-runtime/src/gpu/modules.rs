@@ -23,7 +23,6 @@ pub struct Modules {
     pub links: Table<Option<Compiled>>,
     /// What the linker gave, so that its PTX is found again when the cubin is loaded.
     pub linked: Vec<Compiled>,
-    pub uses_heap: bool,
 }
 
 #[derive(Clone)]
@@ -71,7 +70,6 @@ impl Default for Modules {
             symbols: HashMap::new(),
             links: Table::default(),
             linked: Vec::new(),
-            uses_heap: false,
         }
     }
 }
@@ -114,7 +112,6 @@ impl Gpu {
     }
 
     fn load(&mut self, compiled: Compiled) -> Outcome<Loaded> {
-        self.modules.uses_heap |= compiled.may_use_heap();
         Ok(Loaded { id: self.device.load(compiled.code.clone())?, compiled })
     }
 

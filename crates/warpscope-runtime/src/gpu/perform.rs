@@ -92,12 +92,12 @@ impl Gpu {
             self.expose_pointed(program, argument)?;
         }
         self.update_mirrors(program)?;
-        let mut launched = self.unless_settled(launch, |gpu| gpu.run(&facts, launch))?;
+        let mut launched = self.run(&facts, launch)?;
         for range in &launched.written {
             let Some(region) = self.memory.region(range.start) else { continue };
             let Some(&mirror) = self.memory.mirrors.get(&region.address) else { continue };
             if launched.verdict == Some(Verdict::Agree) {
-                self.check_defined(call, range.clone());
+                self.check_defined(call, range.clone())?;
             }
             for piece in self.pieces(range.clone()) {
                 let mut bytes = vec![0; (piece.end - piece.start) as usize];

@@ -21,7 +21,7 @@ pub enum Work {
     Synchronize,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone)]
 pub struct KernelLaunch {
     pub function: Handle,
     pub geometry: Geometry,

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use warpscope_launch::{ADDRESS_LIMIT, Stop, StopKind};
 
+use super::space::window;
+
 /// The driver rounds allocations to this, and ptxas relies on it when it widens an access.
 const GRANULE_BYTES: u64 = 256;
 /// A kernel's inner loop seldom uses more buffers than this.
@@ -16,6 +18,7 @@ pub(crate) struct Region {
     pub bytes: Vec<u8>,
     is_read_only: bool,
     is_touched: bool,
+    is_read: bool,
     /// Covers the offsets that this launch has stored to.
     written: Option<Range<usize>>,
 }
@@ -31,9 +34,12 @@ pub(crate) struct Global {
 }
 
 /// What a launch did to the caller's allocations.
+#[derive(Default)]
 pub(crate) struct Usage {
     pub written: Vec<Range<u64>>,
     pub touched: Vec<u64>,
+    pub read: Vec<u64>,
+    pub has_heap: bool,
 }
 
 impl Region {
@@ -152,6 +158,13 @@ impl Global {
     /// For a kernel: the region that holds a byte.
     #[inline]
     pub fn touch(&mut self, address: u64) -> Option<&mut Region> {
+        let region = self.touch_to_store(address)?;
+        region.is_read = true;
+        Some(region)
+    }
+
+    #[inline]
+    pub fn touch_to_store(&mut self, address: u64) -> Option<&mut Region> {
         let holds = |index: &usize| self.regions.get(*index).is_some_and(|it| it.holds(address));
         let index = match self.recent.into_iter().find(holds) {
             Some(index) => index,
@@ -198,7 +211,7 @@ impl Global {
     /// For a kernel. The bytes must lie in one allocation.
     #[inline]
     pub fn store(&mut self, address: u64, bytes: &[u8]) -> Option<()> {
-        let region = self.touch(address)?;
+        let region = self.touch_to_store(address)?;
         let start = (address - region.address) as usize;
         let offsets = start..start + bytes.len();
         let is_allowed = offsets.end <= region.bytes.len() && region.admit_store(offsets.clone());
@@ -224,13 +237,16 @@ impl Global {
 
     /// What has been used since the last call.
     pub fn take_usage(&mut self) -> Usage {
-        let mut usage = Usage { written: Vec::new(), touched: Vec::new() };
+        let mut usage = Usage::default();
         for index in self.touched.drain(..) {
             let region = &mut self.regions[index];
             let written = region.written.take();
+            let is_read = std::mem::take(&mut region.is_read);
+            usage.has_heap |= (window::HEAP..window::DRIVER).contains(&region.address);
             if std::mem::take(&mut region.is_touched) && region.address < ADDRESS_LIMIT {
                 let at = |offset: usize| region.address + offset as u64;
                 usage.touched.push(region.address);
+                usage.read.extend(is_read.then_some(region.address));
                 usage.written.extend(written.map(|offsets| at(offsets.start)..at(offsets.end)));
             }
         }

@@ -167,13 +167,13 @@ impl Cluster {
             let machine = &mut *context.machine;
             machine.complete_excess()?;
             if machine.blocks.iter().all(|block| block.live_lanes == [0; 32]) {
-                while machine.complete_oldest()? {}
+                machine.complete_all()?;
                 return Ok(Visit::Finished);
             }
             if polls >= POLLS_PER_VISIT {
                 self.relieve(machine)?;
                 // Each thread may have put off a copy, and this many polls for each is too slow.
-                while machine.complete_oldest()? {}
+                machine.complete_all()?;
                 return Ok(Visit::Polling);
             }
             if !has_run && !self.relieve(machine)? && !self.give_up_converging_if_alone() {

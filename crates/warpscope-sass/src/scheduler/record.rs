@@ -20,6 +20,10 @@ pub struct Details {
     /// had changed behind its back. Correct code sometimes does this too.
     pub uniform_conflict: Option<u64>,
     pub trace: Vec<Step>,
+    /// The addresses of the allocations that were read.
+    pub read: Vec<u64>,
+    /// Whether it used the clock or the heap, which are in no allocation.
+    pub has_own_state: bool,
 }
 
 /// One instruction that the traced thread came to. Registers and predicates have numbers here.

@@ -51,7 +51,7 @@ impl Reduction {
             cx.update_at(agent, (to.after(offset), size), self.nature, |old| {
                 let operands = Operands::distinct([old, operand, Value::exact(0), Value::exact(0)]);
                 let new = flow::apply(&self.semantics, &operands, site)[0];
-                Update { new, sum: summed.map(|format| (format, operand)) }
+                Update { new, sum: summed.map(|format| (format, operand)), counts: false }
             })?;
         }
         Ok(())
