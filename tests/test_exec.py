@@ -54,12 +54,19 @@ def api(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "part", ["memory", "graphs", "threads_and_children", "repeats", "thousand"]
+    "part", ["memory", "graphs", "threads_and_children", "repeats", "loops", "thousand"]
 )
 def test_a_sound_program_passes_and_every_launch_agrees(api, part):
     _, report = execute("--", api, part)
     assert set(verdicts(report)) == {"agree"}
     assert report["faults"] == report["unsupported_calls"] == []
+
+
+def test_objects_on_the_heap_outlive_a_launch_and_a_fault_in_another(api):
+    _, report = execute("--", api, "heap")
+    assert verdicts(report) == ["agree", "agree", None]
+    _, report = execute("--", api, "heap_after_race", status=3)
+    assert verdicts(report) == ["agree", "undefined", "agree", None]
 
 
 def test_occupancy_is_that_of_nvidias_calculator(api):

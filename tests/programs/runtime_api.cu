@@ -45,6 +45,28 @@ __global__ void churn(int *out, const int *in) {
     out[threadIdx.x] = value;
 }
 
+__global__ void stir(int *values) {
+    unsigned value = values[threadIdx.x];
+    for (int round = 0; round < 2000; round++) value = value * factors[0] + round;
+    values[threadIdx.x] = value;
+}
+
+struct Shape {
+    __device__ virtual ~Shape() {}
+    __device__ virtual int area() const = 0;
+};
+
+struct Square : Shape {
+    int side;
+    __device__ explicit Square(int length) : side(length) {}
+    __device__ int area() const override { return side * side; }
+};
+
+__global__ void make(Shape **shapes) { shapes[threadIdx.x] = new Square(threadIdx.x); }
+__global__ void measure(int *areas, Shape *const *shapes) { areas[threadIdx.x] = shapes[threadIdx.x]->area(); }
+__global__ void destroy(Shape **shapes) { delete shapes[threadIdx.x]; }
+__global__ void collide(int *value, Shape *const *shapes) { *value = shapes[threadIdx.x]->area(); }
+
 static int *zeros(int count) {
     int *values;
     OK(cudaMalloc(&values, count * sizeof(int)));
@@ -303,6 +325,40 @@ static void repeats() {
     }
 }
 
+static int stirred(unsigned value, int factor) {
+    for (int round = 0; round < 2000; round++) value = value * factor + round;
+    return value;
+}
+
+// Memory goes through the same states in each round, until a constant changes.
+static void loops() {
+    int *values = zeros(32), *start = zeros(32);
+    for (int factor : {3, 5, 3}) {
+        OK(cudaMemcpyToSymbol(factors, &factor, sizeof factor));
+        for (int round = 0; round < 5; round++) {
+            OK(cudaMemcpy(values, start, 32 * sizeof(int), cudaMemcpyDeviceToDevice));
+            stir<<<1, 32>>>(values);
+            if (round == 3) EXPECT(fetch(values), stirred(0, factor));
+            stir<<<1, 32>>>(values);
+            if (round == 4) add<<<1, 32>>>(values, 1);
+            EXPECT(fetch(values + 31), stirred(stirred(0, factor), factor) + (round == 4));
+        }
+    }
+}
+
+static void use_heap(bool has_race) {
+    int *areas = zeros(64);
+    Shape **shapes = reinterpret_cast<Shape **>(zeros(128));
+    make<<<1, 64>>>(shapes);
+    if (has_race) collide<<<1, 64>>>(areas, shapes);
+    measure<<<1, 64>>>(areas, shapes);
+    destroy<<<1, 64>>>(shapes);
+    EXPECT(fetch(areas + 63), 63 * 63);
+}
+
+static void heap() { use_heap(false); }
+static void heap_after_race() { use_heap(true); }
+
 static void thousand() {
     int *values = zeros(256);
     for (int round = 0; round < 1000; round++) add<<<2, 128>>>(values, round);
@@ -320,7 +376,8 @@ int main(int, char **arguments) {
     const struct { std::string name; void (*run)(); } parts[] = {
         PART(queries), PART(memory), PART(launches), PART(graphs), PART(errors), PART(use_after_free),
         PART(assertion), PART(unwritten_in_kernel), PART(unwritten_in_copy), PART(copy_past_the_end),
-        PART(threads_and_children), PART(repeats), PART(thousand), PART(crash),
+        PART(threads_and_children), PART(repeats), PART(loops), PART(heap), PART(heap_after_race),
+        PART(thousand), PART(crash),
     };
     for (const auto &part : parts)
         if (part.name == arguments[1]) return part.run(), failures != 0;

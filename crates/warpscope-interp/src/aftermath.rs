@@ -61,6 +61,7 @@ pub(crate) fn conclude(run: Run) -> (Completion<Details>, Aftermath) {
     let setting = run.setting;
     let mut details = Details {
         trace: run.trace,
+        allocated: run.allocated,
         reads_unwritten_memory: run.reads_unwritten_memory,
         control_doubt: (run.control_doubt != Cause::NONE)
             .then(|| setting.sites.doubt(run.control_doubt)),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use warpscope_launch::{ElementType, Place, Stop};
+use warpscope_launch::{ElementType, HeapBlock, Place, Stop};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -18,6 +18,7 @@ pub struct Details {
     pub stores_unwritten_global: bool,
     /// The addresses of the allocations that were read.
     pub read: Vec<u64>,
+    pub allocated: Vec<HeapBlock>,
 }
 
 /// Why a correct compilation may give something else.

@@ -133,6 +133,15 @@ pub struct Completion<Details> {
     pub details: Details,
 }
 
+/// What one call to `malloc` gave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HeapBlock {
+    /// The index of the thread in the whole launch.
+    pub thread: u64,
+    pub address: u64,
+    pub size_bytes: u64,
+}
+
 /// The text of one call to `printf`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Printed {

@@ -15,7 +15,7 @@ mod tensor_map;
 
 pub use cancellation::Cancellation;
 pub use device::{
-    ADDRESS_LIMIT, Allocation, BranchOrder, Completion, Control, Device, Dispatch, ModuleId,
+    ADDRESS_LIMIT, Allocation, BranchOrder, Completion, Control, Device, Dispatch, HeapBlock, ModuleId,
     Printed, Progress, Variable,
 };
 pub use element::ElementType;

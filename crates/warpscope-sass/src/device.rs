@@ -130,7 +130,8 @@ impl Device for Emulator {
             machine.global.free(window::WORKSPACE);
             machine.global.allocate(window::WORKSPACE, WORKSPACE_BYTES)?;
         }
-        let own_state = (machine.clock, machine.heap);
+        let clock = machine.clock;
+        let live_bytes = machine.heap.live_bytes;
         let outcome = module.set_constants(kernel, dispatch, machine).and_then(|()| {
             let record = scheduler::run(kernel, machine, &mut self.spare, control)?;
             Ok((record.steps, record.most_block_steps, record.details))
@@ -139,9 +140,13 @@ impl Device for Emulator {
         let usage = machine.global.take_usage();
         let printed = std::mem::take(&mut machine.printed);
         machine.printed_bytes = 0;
+        let allocated = std::mem::take(&mut machine.heap.allocated);
         let (steps, most_block_steps, mut details) = outcome?;
         details.read = usage.read;
-        details.has_own_state = usage.has_heap || own_state != (machine.clock, machine.heap);
+        details.reads_clock = machine.clock != clock;
+        details.uses_heap =
+            usage.has_heap || !allocated.is_empty() || machine.heap.live_bytes != live_bytes;
+        details.allocated = allocated;
         Ok(Completion {
             steps: Some(steps),
             most_block_steps: Some(most_block_steps),

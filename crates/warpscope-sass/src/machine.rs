@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
-use warpscope_launch::{Printed, Stop, StopKind};
+use warpscope_launch::{HeapBlock, Printed, Stop, StopKind};
 
 use crate::lanes::{Lanes, members};
 use crate::memory::{Constants, Global, Location, window};
@@ -35,10 +35,12 @@ pub(crate) struct Suspended {
 }
 
 /// What `malloc` has handed out.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Default)]
 pub(crate) struct Heap {
     pub live_bytes: u64,
     pub next_offset: u64,
+    /// By this launch.
+    pub allocated: Vec<HeapBlock>,
 }
 
 #[derive(Default)]

@@ -8,6 +8,7 @@ use warpscope_launch::{
 };
 
 use super::capture::Before;
+use super::heaps::may_use_heap;
 use super::pair::{Emulated, Interpreted, Pair};
 use super::repeats::{Checking, Usage};
 use super::state::Device;
@@ -92,12 +93,16 @@ impl Device {
             captured = Some(self.capture(dispatch, &Before::InEmulator, &variables, &[])?);
         }
         let emulated = self.emulate(dispatch, interpreted.as_ref().ok())?;
+        if let (Ok(interpreted), Ok(emulated)) = (&interpreted, &emulated) {
+            self.aliases.pair_blocks(&interpreted.details.allocated, &emulated.details.allocated);
+        }
         let mut pair = Pair { dispatch, interpreted, emulated, undo, captured };
         let judgement = self.judge(&mut pair, launched.objection.as_ref())?;
         launched.verdict = Some(judgement.verdict);
         launched.reason = sentence(&judgement);
+        self.allow_for_heaps(&pair, &mut launched);
         launched.source = launched.objection.as_ref().and_then(|stop| stop.place.source.clone());
-        if judgement.verdict >= Verdict::Undefined || pair.emulated.is_err() {
+        if launched.verdict >= Some(Verdict::Undefined) || pair.emulated.is_err() {
             let launch = self.captured(&mut pair)?;
             if let (Some(word), Some(tree)) =
                 (judgement.differences().first(), self.modules[dispatch.module.0].tree())
@@ -127,6 +132,7 @@ impl Device {
         };
         let mut launched = Launched { reason: reason.into(), ..Launched::default() };
         launched.show(&interpreted);
+        self.may_heaps_differ = true;
         let written = interpreted.map_or_else(|_| self.all_memory(), |it| it.written);
         launched.written = self.send_to_emulator(written)?;
         Ok(launched)
@@ -140,6 +146,7 @@ impl Device {
         let emulated = self.emulate(dispatch, None)?;
         let mut launched = Launched { reason: reason.into(), ..Launched::default() };
         launched.show(&emulated);
+        self.may_heaps_differ |= may_use_heap(&emulated);
         launched.usage = self.usage(None, &emulated);
         let written = emulated.map_or_else(|_| self.all_memory(), |it| it.written);
         launched.written = self.send_to_reference(written)?;
@@ -182,7 +189,7 @@ impl Device {
         let control = emulator_control(expected, &self.settings.limits);
         let admitted = admit(&dispatch.geometry, &self.settings.limits);
         let arguments =
-            dispatch.arguments.iter().map(|it| self.aliases.for_emulator(it).into_owned());
+            dispatch.arguments.iter().map(|it| self.aliases.for_emulator(0, it).into_owned());
         let dispatch = Dispatch { module, arguments: &arguments.collect::<Vec<_>>(), ..*dispatch };
         refused(admitted.and_then(|()| self.emulator.launch(&dispatch, &control)))
     }

@@ -3,6 +3,7 @@
 mod aliases;
 mod capture;
 mod code;
+mod heaps;
 mod launch;
 mod module;
 mod pair;

@@ -26,7 +26,7 @@ pub(super) struct Pair<'a> {
 }
 
 impl Pair<'_> {
-    fn written(&self) -> Vec<Range<u64>> {
+    pub fn written(&self) -> Vec<Range<u64>> {
         let by_reference = self.interpreted.iter().flat_map(|it| &it.written);
         by_reference.chain(self.emulated.iter().flat_map(|it| &it.written)).cloned().collect()
     }
@@ -75,9 +75,7 @@ impl Device {
             }
             (_, Ok(expected), Ok(actual)) => {
                 let finished = Finished {
-                    patches: read_patches(pair.written(), |at, bytes| {
-                        self.emulator.read(at, bytes)
-                    })?,
+                    patches: self.emulated_patches(pair.written())?,
                     printed: Some(actual.printed.clone()),
                     uniform_conflict: actual.details.uniform_conflict,
                     hazard: self.modules[pair.dispatch.module.0]
@@ -136,7 +134,7 @@ impl Device {
         match (self.shown, &pair.interpreted, &pair.emulated) {
             (Executor::Reference, Ok(_), _) | (_, Ok(_), Err(_)) => self.send_to_emulator(written),
             (_, Ok(_), Ok(_)) => {
-                let patches = read_patches(written, |at, bytes| self.emulator.read(at, bytes))?;
+                let patches = self.emulated_patches(written)?;
                 for patch in &patches {
                     self.reference.adopt(patch.address, &patch.bytes);
                 }
@@ -144,6 +142,15 @@ impl Device {
             }
             (_, Err(_), _) => self.send_to_reference(written),
         }
+    }
+
+    /// What the emulator holds, with the reference's addresses where those are known.
+    fn emulated_patches(&mut self, ranges: Vec<Range<u64>>) -> Result<Vec<Patch>, Stop> {
+        read_patches(ranges, |address, bytes| {
+            self.emulator.read(address, bytes)?;
+            self.aliases.for_reference(&self.reference, address, bytes);
+            Ok(())
+        })
     }
 
     pub(super) fn all_memory(&self) -> Vec<Range<u64>> {
@@ -157,7 +164,8 @@ impl Device {
     ) -> Result<Vec<Range<u64>>, Error> {
         let patches = read_patches(ranges, |at, bytes| self.reference.read(at, bytes))?;
         for patch in &patches {
-            self.emulator.write(patch.address, &patch.bytes)?;
+            self.emulator
+                .write(patch.address, &self.aliases.for_emulator(patch.address, &patch.bytes))?;
             self.reference.adopt(patch.address, &patch.bytes);
         }
         Ok(patches.iter().map(Patch::range).collect())
@@ -168,7 +176,7 @@ impl Device {
         &mut self,
         ranges: Vec<Range<u64>>,
     ) -> Result<Vec<Range<u64>>, Error> {
-        let patches = read_patches(ranges, |at, bytes| self.emulator.read(at, bytes))?;
+        let patches = self.emulated_patches(ranges)?;
         for patch in &patches {
             self.reference.write(patch.address, &patch.bytes)?;
         }

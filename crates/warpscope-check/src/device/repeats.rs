@@ -101,8 +101,13 @@ impl Device {
     }
 
     /// `interpreted` is `None` where only the machine code ran.
-    pub(super) fn usage(&self, interpreted: Option<&Interpreted>, emulated: &Emulated) -> Option<Usage> {
-        let emulated = emulated.as_ref().ok().filter(|it| !it.details.has_own_state)?;
+    pub(super) fn usage(
+        &self,
+        interpreted: Option<&Interpreted>,
+        emulated: &Emulated,
+    ) -> Option<Usage> {
+        let emulated =
+            emulated.as_ref().ok().filter(|it| !it.details.reads_clock && !it.details.uses_heap)?;
         let mut touched = BTreeSet::from_iter(emulated.touched.iter().copied());
         let mut read = BTreeSet::from_iter(&emulated.details.read);
         let mut written = Vec::from_iter(&emulated.written);
@@ -166,7 +171,8 @@ impl Device {
         let holders = launched.written.iter().filter_map(|range| self.allocation(range.start));
         let outputs: BTreeSet<_> = holders.map(|it| it.address).collect();
         let is_in_loop = !history.runs.is_empty();
-        let usage = launched.usage.as_ref().filter(|_| is_in_loop || elapsed >= SHORTEST_REMEMBERED);
+        let usage =
+            launched.usage.as_ref().filter(|_| is_in_loop || elapsed >= SHORTEST_REMEMBERED);
         let Some(usage) = usage else {
             for &address in &outputs {
                 self.versions.invalidate(address);
@@ -187,7 +193,8 @@ impl Device {
             if is_output && is_in_loop {
                 self.keep_if_cheap(address, history);
             }
-            let before = if is_output { before.unwrap_or_else(|| self.versions.fresh()) } else { after };
+            let before =
+                if is_output { before.unwrap_or_else(|| self.versions.fresh()) } else { after };
             changes.push(Change { address, before, after });
         }
         if usage.is_idempotent {

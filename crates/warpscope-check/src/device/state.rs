@@ -22,6 +22,8 @@ use crate::{Error, Executor, Settings, Signature};
 
 /// The gap after each allocation, which a stray index is unlikely to cross.
 const GAP_BYTES: u64 = 1 << 28;
+/// A larger variable is not searched for the addresses of functions.
+const LARGEST_TABLE_BYTES: u64 = 1 << 16;
 
 /// The reference and the emulator, side by side. The program sees the values of one of them, and
 /// after each launch the other takes those over, so that a fault shows in one launch only.
@@ -37,6 +39,8 @@ pub struct Device {
     /// By address.
     pub(super) memory: BTreeMap<u64, Memory>,
     pub(super) aliases: Aliases,
+    /// The heaps of `malloc` are not made alike after a launch, so they may come to differ.
+    pub(super) may_heaps_differ: bool,
     pub(super) skips_repeats: bool,
     pub(super) repeats: Repeats,
     pub(super) versions: Versions,
@@ -63,6 +67,7 @@ impl Device {
             modules: Vec::new(),
             memory: BTreeMap::new(),
             aliases: Aliases::default(),
+            may_heaps_differ: false,
             skips_repeats: false,
             repeats: Repeats::default(),
             versions: Versions::default(),
@@ -150,7 +155,7 @@ impl Device {
         }
         self.note_change(address);
         self.reference.write(address, bytes)?;
-        Ok(self.emulator.write(address, &self.aliases.for_emulator(bytes))?)
+        Ok(self.emulator.write(address, &self.aliases.for_emulator(address, bytes))?)
     }
 
     pub fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Error> {
@@ -210,8 +215,22 @@ impl Device {
         let of_cubin =
             cubin.iter().flatten().flat_map(|(id, _)| self.emulator.variables(*id)).collect();
         let variables = self.share_variables(of_ptx, of_cubin)?;
+        for variable in variables.iter().filter(|it| it.size_bytes <= LARGEST_TABLE_BYTES) {
+            self.learn_addresses(variable);
+        }
         self.modules.push(LoadedModule { code, ptx, cubin, variables, hazards: BTreeMap::new() });
         Ok(ModuleId(self.modules.len() - 1))
+    }
+
+    /// A table of virtual functions shows where each executor has put those.
+    fn learn_addresses(&mut self, variable: &Variable) {
+        let mut own = vec![0; variable.size_bytes as usize];
+        let mut emulated = own.clone();
+        if self.reference.read(variable.address, &mut own).is_ok()
+            && self.emulator.read(variable.address, &mut emulated).is_ok()
+        {
+            self.aliases.learn(&self.reference, variable.address, &own, &mut emulated);
+        }
     }
 
     /// Gives each executor the variables that only the other has, so that their memories match.

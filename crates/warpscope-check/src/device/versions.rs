@@ -44,7 +44,12 @@ impl Versions {
         Version(self.made)
     }
 
-    pub fn identify(&mut self, reference: &Reference, emulator: &mut Emulator, address: u64) -> Version {
+    pub fn identify(
+        &mut self,
+        reference: &Reference,
+        emulator: &mut Emulator,
+        address: u64,
+    ) -> Version {
         if let Some(version) = self.current(address) {
             return version;
         }
@@ -94,7 +99,11 @@ impl Versions {
     }
 
     /// Brings the executors up to date.
-    pub fn flush(&mut self, reference: &mut Reference, emulator: &mut Emulator) -> Result<(), Stop> {
+    pub fn flush(
+        &mut self,
+        reference: &mut Reference,
+        emulator: &mut Emulator,
+    ) -> Result<(), Stop> {
         while let Some((address, saved)) = self.pending.pop_first() {
             reference.restore(&saved);
             emulator.write(address, saved.bytes())?;

@@ -8,7 +8,9 @@ use warpscope_ptx::{Operand, Statement, flatten};
 
 use super::builder::{Builder, Load};
 use crate::isa::{MAX_INPUTS, Semantics};
-use crate::kernel::{CARRY, Compute, Derivation, Destination, Private, Register, SINK, Step, Traced, ZERO};
+use crate::kernel::{
+    CARRY, Compute, Derivation, Destination, Private, Register, SINK, Step, Traced, ZERO,
+};
 use crate::lanes;
 use crate::layout::Space;
 use crate::machine::{Access, Context};

@@ -167,7 +167,12 @@ impl Context<'_, '_> {
             self.check_none_went_around(&barrier)?;
         }
         for (warp, lanes) in barrier.waiters() {
-            let pass = Pass { lanes, clock: barrier.clock.clone(), handover: barrier.handover.clone(), votes: barrier.votes };
+            let pass = Pass {
+                lanes,
+                clock: barrier.clock.clone(),
+                handover: barrier.handover.clone(),
+                votes: barrier.votes,
+            };
             self.block().passes[warp].push(pass);
         }
         Ok(())

@@ -111,7 +111,8 @@ impl Context<'_, '_> {
 /// Inputs that come from outside the steps are roundings too: a shuffled product is one.
 fn compute_outward(compute: &Compute, mut values: [Value; 4], site: u32) -> Value {
     let semantics = &compute.semantics;
-    let apply = |values| flow::apply(semantics, &Operands { values, twins: compute.twins }, site)[0];
+    let apply =
+        |values| flow::apply(semantics, &Operands { values, twins: compute.twins }, site)[0];
     if !matches!(semantics.flow, Flow::Floats | Flow::Fuses | Flow::Waves) {
         return apply(values);
     }
@@ -134,7 +135,8 @@ fn widened(mut value: Value, ty: Type, cause: Cause) -> Value {
                 span.include(format, format.with_rank(format.rank(end) + outward));
             }
         }
-        value = value.insert(index * format.bytes(), format.bytes(), span.into_value(format, cause));
+        value =
+            value.insert(index * format.bytes(), format.bytes(), span.into_value(format, cause));
     }
     value
 }
@@ -153,7 +155,11 @@ fn merge(values: &[Value], enclosures: &[Enclosure], size: usize, cause: Cause) 
         let offset = end - format.bytes();
         let float = |value: &Value| value.extract(offset, format.bytes());
         if do_meet(enclosures.iter().map(|it| float(&it.value)), format) {
-            merged = merged.insert(offset, format.bytes(), hull(values.iter().map(float), format, cause));
+            merged = merged.insert(
+                offset,
+                format.bytes(),
+                hull(values.iter().map(float), format, cause),
+            );
             rounded_bits |= format.mask() << (8 * offset);
         }
     }

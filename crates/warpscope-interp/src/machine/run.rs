@@ -1,7 +1,7 @@
 //! What all the blocks of one run of a launch share.
 
 use rustc_hash::FxHashMap;
-use warpscope_launch::{Control, Printed, Stop, StopKind};
+use warpscope_launch::{Control, HeapBlock, Printed, Stop, StopKind};
 
 use super::warp::Frame;
 use super::watch::Watch;
@@ -57,7 +57,7 @@ pub(crate) struct Run<'r> {
     pub printed: Vec<Printed>,
     pub printed_bytes: usize,
     /// What `malloc` has given out, and what `free` has taken back, should the launch run again.
-    pub allocated: Vec<u64>,
+    pub allocated: Vec<HeapBlock>,
     pub freed: FxHashMap<u64, Region>,
 }
 

@@ -1,6 +1,6 @@
 //! The functions that PTX declares and the driver supplies: `printf`, `assert`, `malloc` and `free`.
 
-use warpscope_launch::{Printed, Stop, StopKind};
+use warpscope_launch::{HeapBlock, Printed, Stop, StopKind};
 
 use super::format::{self, Arguments};
 use crate::kernel::Passed;
@@ -139,7 +139,7 @@ fn fail_assertion(cx: &mut Context, lane: usize, arguments: &[u64]) -> Result<Va
     ))
 }
 
-fn allocate(cx: &mut Context, _: usize, arguments: &[u64]) -> Result<Value, Stop> {
+fn allocate(cx: &mut Context, lane: usize, arguments: &[u64]) -> Result<Value, Stop> {
     let global = &mut *cx.run.global;
     if arguments[0] > HEAP_BYTES - global.heap_bytes {
         return Ok(Value::flawed(0, cx.cause(Flaw::Machine)));
@@ -150,7 +150,8 @@ fn allocate(cx: &mut Context, _: usize, arguments: &[u64]) -> Result<Value, Stop
         .insert(Placed { name: "a block from malloc".into(), address, size, alignment: None })?
         .is_heap = true;
     global.heap_bytes += size as u64;
-    cx.run.allocated.push(address);
+    let thread = cx.run.setting.grid.thread(cx.warp.id, lane);
+    cx.run.allocated.push(HeapBlock { thread, address, size_bytes: arguments[0] });
     Ok(Value::exact(address))
 }
 

@@ -69,8 +69,8 @@ fn undo(run: &mut Run) {
         run.global.heap_bytes += region.placed.size as u64;
         run.global.put_back(region);
     }
-    for address in run.allocated.drain(..) {
-        let region = run.global.remove(address);
+    for block in run.allocated.drain(..) {
+        let region = run.global.remove(block.address);
         run.global.heap_bytes -= region.map_or(0, |region| region.placed.size as u64);
     }
     for (address, watch) in run.watches.drain() {

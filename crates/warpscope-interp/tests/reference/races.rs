@@ -212,7 +212,8 @@ fn lanes_may_store_their_own_roundings_of_a_sum_that_cancels() {
         ONE + 1
     );
     let ran = case(&body, 1, 2).succeed();
-    for (word, is_lawful) in [(UNIT - 1, false), (UNIT, true), (UNIT + 1, true), (UNIT + 2, false)] {
+    for (word, is_lawful) in [(UNIT - 1, false), (UNIT, true), (UNIT + 1, true), (UNIT + 2, false)]
+    {
         assert_eq!(ran.assess(word).wrong.is_empty(), is_lawful, "{word:#x}");
     }
 }

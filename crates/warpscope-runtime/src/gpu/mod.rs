@@ -66,8 +66,9 @@ pub struct Sticky {
 
 impl Gpu {
     pub fn new(options: Arc<Options>, log: Arc<Log>) -> Self {
-        let mut device =
-            Device::new(options.target, options.settings.clone()).with_scratch_memory().skipping_repeats();
+        let mut device = Device::new(options.target, options.settings.clone())
+            .with_scratch_memory()
+            .skipping_repeats();
         if options.shows_reference {
             device = device.showing_reference();
         }

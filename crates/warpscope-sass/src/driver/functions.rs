@@ -1,6 +1,6 @@
 //! `vprintf`, `__assertfail`, `malloc` and `free`. Arguments come from R4 on, and results go there.
 
-use warpscope_launch::{Printed, Stop, StopKind};
+use warpscope_launch::{HeapBlock, Printed, Stop, StopKind};
 
 use super::printf::{self, string_at};
 use crate::core::Core;
@@ -54,7 +54,10 @@ pub(crate) fn call(core: &mut Core, function: Result<Function, &str>) {
         let result = match function {
             Function::Print => print(core, lane, arguments[0], arguments[1]),
             Function::FailAssertion => Err(failed_assertion(core, lane, arguments)),
-            Function::Allocate => allocate(core.machine, arguments[0]),
+            Function::Allocate => {
+                let thread = core.thread_in_launch(lane);
+                allocate(core.machine, thread, arguments[0])
+            }
             Function::Free => free(core.machine, arguments[0]),
         };
         results[lane] = core.report_in(lane, result).unwrap_or_default();
@@ -98,13 +101,14 @@ fn charge(size_bytes: u64) -> u64 {
 }
 
 /// Addresses are never used again, so that a use after `free` faults.
-fn allocate(machine: &mut Machine, size_bytes: u64) -> Result<u64, Stop> {
+fn allocate(machine: &mut Machine, thread: u64, size_bytes: u64) -> Result<u64, Stop> {
     let heap = &mut machine.heap;
     let address = window::HEAP + heap.next_offset;
     if heap.live_bytes + charge(size_bytes) > HEAP_BYTES || address + HEAP_BYTES >= window::DRIVER {
         return Ok(0);
     }
     machine.global.allocate(address, size_bytes)?;
+    heap.allocated.push(HeapBlock { thread, address, size_bytes });
     heap.live_bytes += charge(size_bytes);
     heap.next_offset += charge(size_bytes) + HEAP_GRANULE;
     Ok(address)

@@ -1,6 +1,6 @@
 //! What a launch counts and records, and the limits that it keeps to.
 
-use warpscope_launch::{Control, Stop, StopKind};
+use warpscope_launch::{Control, HeapBlock, Stop, StopKind};
 
 use crate::core::Core;
 use crate::footprint::{Register, Role};
@@ -22,8 +22,10 @@ pub struct Details {
     pub trace: Vec<Step>,
     /// The addresses of the allocations that were read.
     pub read: Vec<u64>,
-    /// Whether it used the clock or the heap, which are in no allocation.
-    pub has_own_state: bool,
+    pub reads_clock: bool,
+    /// Whether it made, used or freed a block of the heap.
+    pub uses_heap: bool,
+    pub allocated: Vec<HeapBlock>,
 }
 
 /// One instruction that the traced thread came to. Registers and predicates have numbers here.
