@@ -10,6 +10,8 @@ use warpscope_launch::{ADDRESS_LIMIT, HeapBlock};
 
 const WORD_BYTES: usize = 8;
 
+type Word = [u8; WORD_BYTES];
+
 #[derive(Default)]
 pub(super) struct Aliases {
     on_emulator: Translation,
@@ -27,29 +29,17 @@ struct Twin {
 
 impl Translation {
     /// A pointer just past the end of a block belongs to it.
-    fn get(&self, address: u64) -> Option<u64> {
+    fn get(&self, word: Word) -> Option<Word> {
+        let address = Some(u64::from_le_bytes(word)).filter(|&it| it >= ADDRESS_LIMIT)?;
         let (start, twin) = self.0.range(..=address).next_back()?;
-        (address - start <= twin.size_bytes).then(|| twin.address + (address - start))
+        let offset = address - start;
+        (offset <= twin.size_bytes).then(|| (twin.address + offset).to_le_bytes())
     }
+}
 
-    /// Translates the aligned words among bytes that lie at `address`. `is_address` is asked about
-    /// each that looks like one, by where it lies.
-    fn apply(&self, address: u64, bytes: &mut [u8], is_address: impl Fn(u64, &[u8]) -> bool) {
-        if self.0.is_empty() {
-            return;
-        }
-        let skipped = (address.wrapping_neg() as usize % WORD_BYTES).min(bytes.len());
-        let starts = (address + skipped as u64..).step_by(WORD_BYTES);
-        for (start, word) in starts.zip(bytes[skipped..].as_chunks_mut().0) {
-            let own = u64::from_le_bytes(*word);
-            if own >= ADDRESS_LIMIT
-                && let Some(twin) = self.get(own)
-                && is_address(start, word)
-            {
-                *word = twin.to_le_bytes();
-            }
-        }
-    }
+/// How many of the bytes that lie at `address` come before the first aligned word.
+fn unaligned(address: u64, bytes: &[u8]) -> usize {
+    (address.wrapping_neg() as usize % WORD_BYTES).min(bytes.len())
 }
 
 impl Aliases {
@@ -83,24 +73,38 @@ impl Aliases {
             let on_reference = u64::from_le_bytes(own);
             let is_address = own != *emulated && on_reference >= ADDRESS_LIMIT;
             if is_address && reference.first_undefined(start..start + WORD_BYTES as u64).is_none() {
-                let on_emulator = u64::from_le_bytes(std::mem::replace(emulated, own));
-                if self.on_emulator.get(on_reference) != Some(on_emulator) {
-                    self.add(on_reference, on_emulator, 0);
+                if self.on_emulator.get(own) != Some(*emulated) {
+                    self.add(on_reference, u64::from_le_bytes(*emulated), 0);
                 }
+                *emulated = own;
             }
         }
     }
 
-    pub fn for_emulator<'a>(&self, address: u64, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        let mut bytes = Cow::from(bytes);
-        if !self.on_emulator.0.is_empty() {
-            self.on_emulator.apply(address, bytes.to_mut(), |_, _| true);
-        }
-        bytes
+    pub fn is_empty(&self) -> bool {
+        self.on_emulator.0.is_empty()
     }
 
-    /// A word that the reference holds too is a plain number.
-    pub fn for_reference(&self, reference: &Reference, address: u64, bytes: &mut [u8]) {
-        self.on_reference.apply(address, bytes, |start, word| !reference.holds(start, word));
+    pub fn for_emulator<'a>(&self, address: u64, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.is_empty() {
+            return bytes.into();
+        }
+        let mut translated = bytes.to_vec();
+        for word in translated[unaligned(address, bytes)..].as_chunks_mut().0 {
+            *word = self.on_emulator.get(*word).unwrap_or(*word);
+        }
+        translated.into()
+    }
+
+    /// `own` is what the reference holds there. A word that it holds too is a plain number.
+    pub fn for_reference(&self, address: u64, own: &[u8], emulated: &mut [u8]) {
+        let start = unaligned(address, own);
+        let words = own[start..].as_chunks().0.iter().zip(emulated[start..].as_chunks_mut().0);
+        for (&own, emulated) in words.filter(|(own, emulated)| own != emulated) {
+            *emulated = match self.on_emulator.get(own) {
+                Some(twin) if twin == *emulated => own,
+                _ => self.on_reference.get(*emulated).unwrap_or(*emulated),
+            };
+        }
     }
 }

@@ -148,7 +148,11 @@ impl Device {
     fn emulated_patches(&mut self, ranges: Vec<Range<u64>>) -> Result<Vec<Patch>, Stop> {
         read_patches(ranges, |address, bytes| {
             self.emulator.read(address, bytes)?;
-            self.aliases.for_reference(&self.reference, address, bytes);
+            if !self.aliases.is_empty() {
+                let mut own = vec![0; bytes.len()];
+                self.reference.read(address, &mut own)?;
+                self.aliases.for_reference(address, &own, bytes);
+            }
             Ok(())
         })
     }
