@@ -15,8 +15,8 @@ mod tensor_map;
 
 pub use cancellation::Cancellation;
 pub use device::{
-    ADDRESS_LIMIT, Allocation, BranchOrder, Completion, Control, Device, Dispatch, HeapBlock, ModuleId,
-    Printed, Progress, Variable,
+    ADDRESS_LIMIT, Allocation, BranchOrder, Completion, Control, Device, Dispatch, HeapBlock,
+    ModuleId, Printed, Progress, Variable,
 };
 pub use element::ElementType;
 pub use geometry::Geometry;

@@ -106,8 +106,11 @@ impl Device {
         interpreted: Option<&Interpreted>,
         emulated: &Emulated,
     ) -> Option<Usage> {
-        let emulated =
-            emulated.as_ref().ok().filter(|it| !it.details.reads_clock && !it.details.uses_heap)?;
+        let emulated = emulated.as_ref().ok()?;
+        let has_result = !emulated.written.is_empty() || !emulated.printed.is_empty();
+        if emulated.details.uses_heap || emulated.details.reads_clock && has_result {
+            return None;
+        }
         let mut touched = BTreeSet::from_iter(emulated.touched.iter().copied());
         let mut read = BTreeSet::from_iter(&emulated.details.read);
         let mut written = Vec::from_iter(&emulated.written);

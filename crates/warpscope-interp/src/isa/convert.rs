@@ -3,6 +3,7 @@
 use super::mode::{Mode, pair};
 use super::semantics::{Domain, Entry, Flow, Semantics};
 use super::spelling::Spelling;
+use super::{double, single};
 use crate::float::{Format, Round, Rounded, to_whole};
 use crate::types::{B32, S32, Type, low_bits};
 
@@ -152,5 +153,12 @@ fn between_floats(spelling: &mut Spelling) -> Option<Semantics> {
         }
         _ => Semantics::new(to, &[from], move |&[a, ..]| convert(a)),
     };
+    let only_converts = !flushes && !stays_finite && whole_round.is_none();
+    let wide = |target| match (target, source) {
+        (Format::F32, Format::F64) if only_converts => Some(single::from_double()),
+        (Format::F64, Format::F32) if only_converts => Some(double::from_single()),
+        _ => None,
+    };
+    let semantics = mode.on_host(semantics, round.unwrap_or(Round::NearestTiesToEven), wide);
     Some(semantics.with_domain(0, Domain::Register).flowing(Flow::Floats))
 }

@@ -3,9 +3,9 @@
 use std::num::FpCategory;
 
 use super::mode::Mode;
-use super::semantics::{Computed, Entry, Flow, Inputs, Semantics, Wide};
-use super::single;
+use super::semantics::{Computed, Entry, Flow, Inputs, Semantics};
 use super::spelling::Spelling;
+use super::{double, single};
 use crate::float::{Format, Round};
 use crate::types::{F32, Type};
 
@@ -39,7 +39,11 @@ pub(super) const ROUNDING_ENTRIES: &[Entry] = &[
                 #[inline(always)]
                 move |it, inputs| mode.finish(it.fused(inputs, round)),
             );
-            Some(on_host(fused, mode, round, single::fused))
+            Some(mode.on_host(fused, round, |format| match format {
+                Format::F32 => Some(single::fused()),
+                Format::F64 => Some(double::fused()),
+                _ => None,
+            }))
         },
     },
     Entry {
@@ -127,7 +131,8 @@ fn arithmetic(spelling: &mut Spelling) -> Option<Semantics> {
                 Computed { product_bytes: if is_marked { u8::MAX } else { 0 }, ..finished }
             },
         );
-        return Some(on_host(product, mode, round, || single::product(may_fuse)));
+        let wide = |format| (format == Format::F32).then(|| single::product(may_fuse));
+        return Some(mode.on_host(product, round, wide));
     }
     let negation = if spelling.opcode == "sub" { mode.format.sign() } else { 0 };
     let sum = mode.each(
@@ -135,14 +140,12 @@ fn arithmetic(spelling: &mut Spelling) -> Option<Semantics> {
         #[inline(always)]
         move |format, [a, b, _]| mode.finish(format.sum(a, b ^ negation, round)),
     );
-    let sum = on_host(sum, mode, round, || single::sum(negation));
+    let sum = mode.on_host(sum, round, |format| match format {
+        Format::F32 => Some(single::sum(negation)),
+        Format::F64 => Some(double::sum(negation)),
+        _ => None,
+    });
     Some(sum.flowing(if may_fuse { Flow::Fuses } else { Flow::Floats }))
-}
-
-/// Gives whole warps to the host's own single precision, where that means the same.
-fn on_host(semantics: Semantics, mode: Mode, round: Round, wide: impl Fn() -> Wide) -> Semantics {
-    let is_same = mode.is_plain_single() && round == Round::NearestTiesToEven;
-    if is_same { Semantics { wide: Some(wide()), ..semantics } } else { semantics }
 }
 
 /// `add.f32.f16 d, a, c` and the like, whose last operand is single already.

@@ -5,6 +5,7 @@ mod bits;
 mod carry;
 mod compare;
 mod convert;
+mod double;
 mod float;
 mod forms;
 mod integer;

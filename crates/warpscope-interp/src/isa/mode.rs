@@ -1,8 +1,8 @@
 //! What float instructions have in common: packed pairs, flushing, saturation and NaNs.
 
-use super::semantics::{Computed, Flow, Semantics};
+use super::semantics::{Computed, Flow, Semantics, Wide};
 use super::spelling::Spelling;
-use crate::float::{Format, Rounded};
+use crate::float::{Format, Round, Rounded};
 use crate::types::{F32, Type, low_bits};
 use crate::value::Flaw;
 
@@ -25,8 +25,18 @@ impl Mode {
         Self::new(spelling.ty()?, spelling.flag("ftz"), spelling.flag("sat"), spelling.flag("relu"))
     }
 
-    pub fn is_plain_single(self) -> bool {
-        self.ty == F32 && !(self.flushes || self.saturates || self.rectifies)
+    /// Gives whole warps to the host's own floats, where that means the same. `wide` is asked for a
+    /// loop that makes results of a format.
+    pub fn on_host(
+        self,
+        semantics: Semantics,
+        round: Round,
+        wide: impl Fn(Format) -> Option<Wide>,
+    ) -> Semantics {
+        let is_same = round == Round::NearestTiesToEven
+            && !matches!(self.ty, Type::FloatPair(_))
+            && !(self.flushes || self.saturates || self.rectifies);
+        Semantics { wide: wide(self.format).filter(|_| is_same), ..semantics }
     }
 
     #[inline]

@@ -28,3 +28,7 @@ pub(super) fn product(may_fuse: bool) -> Wide {
 pub(super) fn fused() -> Wide {
     across_lanes(|&[a, b, c, _]| unless_nan(single(a).mul_add(single(b), single(c))))
 }
+
+pub(super) fn from_double() -> Wide {
+    across_lanes(|&[a, ..]| unless_nan(f64::from_bits(a) as f32))
+}

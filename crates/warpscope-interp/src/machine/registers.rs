@@ -65,6 +65,17 @@ impl Registers {
         status.marked & !status.unwritten
     }
 
+    /// Whether some lanes all hold one value.
+    #[inline]
+    pub fn is_uniform(&self, register: Register, lanes: u32) -> bool {
+        let first = lanes::first(lanes);
+        let bits = self.bits(register);
+        let value = |lane| self.value(register, lane, Cause::UNWRITTEN);
+        lanes::each(lanes).all(|lane| bits[lane] == bits[first])
+            && (self.marked(register) & lanes == 0
+                || lanes::each(lanes).all(|lane| value(lane) == value(first)))
+    }
+
     /// The lanes in which a predicate is true.
     #[inline]
     pub fn true_lanes(&self, register: Register) -> u32 {

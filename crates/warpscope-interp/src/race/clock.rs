@@ -8,6 +8,14 @@ use crate::lanes::{self, LANES};
 #[derive(Clone, Default)]
 pub(crate) struct Clock(Option<Rc<Node>>);
 
+/// Numbers clocks from 1. One that is met again before any other keeps its number, as does the one
+/// that a barrier gives to all its threads.
+#[derive(Default)]
+pub(super) struct Numbering {
+    last: Clock,
+    count: u64,
+}
+
 /// A Patricia tree on the agent's number.
 struct Node {
     /// The bits above `bit` that all agents below have in common.
@@ -118,6 +126,18 @@ impl Clock {
                 Content::Agent { epochs, .. } => return lanes::mask_of(|it| epochs[it] >= epoch),
             }
         }
+    }
+}
+
+impl Numbering {
+    /// The clock must not be empty.
+    #[inline]
+    pub fn of(&mut self, clock: &Clock) -> u64 {
+        if !self.last.is_same(clock) {
+            self.last = clock.clone();
+            self.count += 1;
+        }
+        self.count
     }
 }
 

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::access::{Agent, Kind, Nature, Topology};
+use super::clock::Numbering;
 use super::footprint::Footprint;
 use super::history::{History, Record};
 use super::judge::{Judge, Race, Taint};
@@ -27,6 +28,7 @@ pub(crate) struct Detector {
     /// The instructions that read what unordered strong writes change.
     pub contended: FxHashSet<u32>,
     suspects: Suspects,
+    clocks: Numbering,
     free_reads: u64,
     pub is_second_run: bool,
     /// The run has to start again, since memory whose reads were left out has been written.
@@ -43,6 +45,7 @@ impl Detector {
             judge,
             contended: FxHashSet::default(),
             suspects: Suspects::default(),
+            clocks: Numbering::default(),
             free_reads: FREE_READS,
             is_second_run: false,
             needs_all_reads: false,
@@ -88,9 +91,11 @@ impl Detector {
         let records = history.line(line);
         let is_special = nature.kind == Kind::NonCoherent || agent.fenced.is_some();
         let known_taints = taints.len();
-        for (index, write) in records.writes.iter().enumerate() {
-            if !write.is_idle && (is_special || write.may_clash(agent, &footprint)) {
-                self.read_after(&records.writes, index, agent, (line, &read), taints);
+        if is_special || !records.is_settled_for(&agent.known, &mut self.clocks) {
+            for (index, write) in records.writes.iter().enumerate() {
+                if !write.is_idle && (is_special || write.may_clash(agent, &footprint)) {
+                    self.read_after(&records.writes, index, agent, (line, &read), taints);
+                }
             }
         }
         if nature.scope.is_some() && taints.len() > known_taints {

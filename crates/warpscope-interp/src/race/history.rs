@@ -3,11 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::access::{Agent, Kind, Nature};
-use super::clock::Clock;
+use super::clock::{Clock, Numbering};
 use super::footprint::{Footprint, LINE_BYTES};
 use crate::lanes;
 
 const PAGE_LINES: usize = 8;
+/// A lone write is as quickly compared with each read.
+const FEWEST_SETTLED_WRITES: usize = 2;
 /// Of the atomic or equal writes to a byte that nothing orders, the first and latest are kept.
 const MOST_CONCURRENT_WRITES: usize = 8;
 /// How many of a line's latest reads a new one tries to join.
@@ -33,6 +35,8 @@ pub(super) struct Line {
     pub writes: Vec<Record>,
     /// These may claim more than happened.
     pub reads: Vec<Record>,
+    /// The number of a clock that has been found to know of all the writes, or 0.
+    settled_for: u64,
 }
 
 pub(crate) struct History {
@@ -125,6 +129,20 @@ fn clear(records: &mut Vec<Record>, bytes: u128, applies: impl Fn(&Record) -> bo
 }
 
 impl Line {
+    /// Whether all the writes are known to be over. With only a few, this does not look.
+    #[inline]
+    pub fn is_settled_for(&mut self, known: &Clock, numbering: &mut Numbering) -> bool {
+        if self.writes.len() < FEWEST_SETTLED_WRITES || known.is_empty() {
+            return false;
+        }
+        let number = numbering.of(known);
+        let is_over = |write: &Record| write.open_lanes(known) == 0;
+        if self.settled_for != number && self.writes.iter().rev().all(is_over) {
+            self.settled_for = number;
+        }
+        self.settled_for == number
+    }
+
     #[inline]
     pub fn add_read(&mut self, read: Record, is_global: bool) {
         let bytes = read.footprint.bytes;
@@ -179,6 +197,7 @@ impl Line {
     /// Records a write, in place of the accesses that can race with nothing that it cannot.
     pub fn add_write(&mut self, write: Record, agent: &Agent) {
         let bytes = write.footprint.bytes;
+        self.settled_for = 0;
         if write.nature.scope.is_none() && !write.is_idle {
             clear(&mut self.reads, bytes, |_| true);
             clear(&mut self.writes, bytes, |_| true);

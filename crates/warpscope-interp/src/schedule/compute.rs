@@ -24,13 +24,20 @@ pub(super) fn execute(cx: &mut Context, compute: &Compute) {
 
 fn execute_singly(cx: &mut Context, compute: &Compute, lanes: u32) {
     let site = cx.site();
-    for lane in lanes::each(lanes) {
-        let values = compute.inputs.map(|input| cx.value(input, lane));
+    let is_uniform = compute.inputs.iter().all(|&input| cx.warp.registers.is_uniform(input, lanes));
+    let mut remaining = lanes;
+    while remaining != 0 {
+        let first = lanes::first(remaining);
+        let alike = if is_uniform { remaining } else { 1 << first };
+        remaining &= !alike;
+        let values = compute.inputs.map(|input| cx.value(input, first));
         let operands = Operands { values, twins: compute.twins };
         let [output, second] = flow::apply(&compute.semantics, &operands, site);
-        cx.set(compute.output, lane, output);
-        if compute.second != SINK {
-            cx.warp.registers.set(compute.second, lane, second);
+        for lane in lanes::each(alike) {
+            cx.set(compute.output, lane, output);
+            if compute.second != SINK {
+                cx.warp.registers.set(compute.second, lane, second);
+            }
         }
     }
     cx.charge(lanes.count_ones().into());

@@ -55,6 +55,15 @@ impl Input {
         })
     }
 
+    /// The values, if they are doubles that the host may compute with, and none is a NaN.
+    #[inline(always)]
+    fn doubles_on_host(self, core: &mut Core) -> Option<Lanes<f64>> {
+        (core.machine.has_ieee_host && self.format == F64 && self.shift == 0).then_some(())?;
+        let bits = self.operand.floats(core, F64);
+        Some(lanes(|lane| f64::from_bits(bits[lane])))
+            .filter(|all| !all.iter().any(|it| it.is_nan()))
+    }
+
     /// The values, if they are singles and the host may compute with them.
     #[inline(always)]
     pub fn on_host(self, core: &mut Core) -> Option<Lanes<f32>> {
@@ -142,8 +151,15 @@ fn float_to_float(parts: &mut Parts) -> Option<Effect> {
     let d = parts.result(width(to == F64))?;
     let a = Input::read(parts, from, flushes && from == F32)?;
     let narrows_on_host = [F16, BF16].contains(&to) && rounding == Rounding::Nearest;
+    let makes_single_on_host = to == F32 && rounding == Rounding::Nearest && !flushes;
     vector!(|core| {
+        if makes_single_on_host && let Some(doubles) = a.doubles_on_host(core) {
+            return core.write(d, lanes(|lane| (doubles[lane] as f32).to_bits()));
+        }
         let results = match a.on_host(core) {
+            Some(singles) if to == F64 && !singles.iter().any(|it| it.is_nan()) => {
+                lanes(|lane| f64::from(singles[lane]).to_bits())
+            }
             Some(singles) if makes_whole => {
                 let whole = whole_on_host(singles, rounding);
                 lanes(|lane| canonical(whole[lane]).into())
