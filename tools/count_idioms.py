@@ -4,7 +4,7 @@
 usage: count_idioms.py SOURCE... > crates/warpscope-fuzz/src/generate/idioms.tsv
 
 A source is a library, a wheel, or a folder of PTX such as Triton's cache. Sources weigh the same,
-and a function counts once for each thing that it has, so that unrolled code does not drown the rest.
+and a function counts once for each thing that it has, so that unrolled code does not drown others.
 """
 
 import re
