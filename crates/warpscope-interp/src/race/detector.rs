@@ -130,8 +130,10 @@ impl Detector {
             return taints.push(self.judge.taint(read, line, common, Flaw::NonCoherent));
         }
         let mut unfenced = 0;
+        // Triton feeds its products from `cp.async` with no proxy fence.
         if let Some(fenced) = &agent.fenced
             && write.agent < Agent::FIRST_ASYNCHRONOUS
+            && write.nature.kind != Kind::Landing
         {
             unfenced = write.footprint.bytes_of(write.open_lanes(fenced)) & common;
         }

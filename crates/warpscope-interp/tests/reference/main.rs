@@ -4,6 +4,7 @@ mod bounds;
 mod definedness;
 mod device;
 mod harness;
+mod products;
 mod races;
 mod runtime;
 mod waiting;

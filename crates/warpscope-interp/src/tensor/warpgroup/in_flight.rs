@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use warpscope_launch::Stop;
 
+use super::factors::HeldFactors;
 use crate::kernel::{Destination, Register};
 use crate::lanes::{self, LANES};
 use crate::machine::Context;
@@ -37,6 +38,7 @@ pub(super) struct Products {
     /// For each group, the products up to its end.
     groups: Vec<u32>,
     pending: Vec<Pending>,
+    factors: HeldFactors,
 }
 
 struct Pending {
@@ -92,6 +94,11 @@ impl Products {
         }
         cx.note_change();
         Ok(self.stream.issue(cx, lanes::ALL))
+    }
+
+    /// Notes that the latest product reads its A from these registers.
+    pub fn hold(&mut self, cx: &mut Context, registers: &[Register]) {
+        self.factors.hold(cx, self.stream.issued, registers);
     }
 
     /// The index of the product that a ticket is for, and the register of its result.
@@ -150,6 +157,7 @@ impl Products {
     }
 
     fn complete(&mut self, cx: &mut Context, count: u32) {
+        self.factors.release_through(cx, count);
         if self.pending.iter().all(|product| product.serial > count) {
             return;
         }

@@ -1,5 +1,6 @@
 //! `wgmma` and `setmaxnreg`, which the four warps of a warpgroup execute together.
 
+mod factors;
 mod in_flight;
 mod product;
 

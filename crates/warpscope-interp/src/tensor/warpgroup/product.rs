@@ -103,7 +103,10 @@ impl Product {
         let agent = proxy::reading_shared(cx, agent);
         let reader = Reader { agent: &agent, lane: 0, rank: cx.rank() };
         let mut a = match &self.a {
-            Left::Registers(fragment, registers) => fragment.read(cx, registers),
+            Left::Registers(fragment, registers) => {
+                products.hold(cx, registers);
+                fragment.read(cx, registers)
+            }
             Left::Shared(shared) => {
                 let first = cx.warp_index() % GROUP_WARPS * WARP_ROWS;
                 let factor = Factor { lines: first..first + WARP_ROWS, ..shared.factor };
