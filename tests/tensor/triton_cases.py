@@ -168,6 +168,25 @@ def sum_tiles(arch, rng, folder):
     return launch(folder, "sum_tiles", arch, [3], arguments, {})
 
 
+def softmax(arch, rng, folder):
+    source = rng.normal(size=(4, 784)).astype(np.float32)
+    powers = np.exp(source.astype(float))
+    out = Out((powers / powers.sum(axis=1, keepdims=True)).astype(np.float32), 1e-5)
+    arguments = [("*fp32", source), ("*fp32", out), *integers(784)]
+    return launch(folder, "softmax", arch, [4], arguments, {"B": 1024})
+
+
+def layernorm(arch, rng, folder):
+    source = rng.normal(-2, 0.5, (4, 784)).astype(np.float32)
+    weights, biases = rng.random((2, 784), np.float32)
+    centred = source - source.mean(axis=1, keepdims=True, dtype=float)
+    normal = centred / np.sqrt(centred.var(axis=1, keepdims=True) + 1e-5)
+    out = Out((normal * weights + biases).astype(np.float32), 1e-5)
+    arguments = [("*fp32", it) for it in (source, weights, biases, out)]
+    arguments += [*integers(784), ("fp32", "f32:1e-5")]
+    return launch(folder, "layernorm", arch, [4], arguments, {"B": 1024})
+
+
 def recipes(arch):
     sm = number(arch)
     for element in TYPES:
@@ -178,6 +197,9 @@ def recipes(arch):
     yield "attention-forward", partial(attention, arch, False)
     yield "attention-backward", partial(attention, arch, True)
     yield "tma-device", partial(tma_matmul, arch, "matmul_making_maps", False)
+    if sm == 80:
+        yield "softmax", partial(softmax, arch)
+        yield "layernorm", partial(layernorm, arch)
     if sm >= 90:
         yield "tma-host", partial(tma_matmul, arch, "matmul_of_maps", False)
         yield "specialised-device", partial(tma_matmul, arch, "matmul_making_maps", True)

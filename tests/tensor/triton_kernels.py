@@ -1,4 +1,4 @@
-"""Products and attention, as Triton's users write them."""
+"""Products, attention and normalisations, as Triton's users write them."""
 
 import triton
 import triton.language as tl
@@ -199,3 +199,24 @@ def sum_tiles(source, out):
     at = tl.program_id(0) * 1024 + tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
     to_map = tl.make_tensor_descriptor(out, [32, 32], [32, 1], [32, 32])
     to_map.atomic_add([0, 0], tl.load(source + at))
+
+
+@triton.jit
+def softmax(source, out, width, B: tl.constexpr):
+    inside = tl.arange(0, B) < width
+    at = tl.program_id(0) * width + tl.arange(0, B)
+    row = tl.load(source + at, inside, float("-inf"))
+    powers = tl.exp(row - tl.max(row))
+    tl.store(out + at, powers / tl.sum(powers), inside)
+
+
+@triton.jit
+def layernorm(source, weights, biases, out, width, epsilon, B: tl.constexpr):
+    columns = tl.arange(0, B)
+    inside = columns < width
+    at = tl.program_id(0) * width + columns
+    row = tl.load(source + at, inside, 0.0)
+    centred = tl.where(inside, row - tl.sum(row) / width, 0.0)
+    scale = 1 / tl.sqrt(tl.sum(centred * centred) / width + epsilon)
+    scaled = centred * scale * tl.load(weights + columns, inside)
+    tl.store(out + at, scaled + tl.load(biases + columns, inside), inside)
