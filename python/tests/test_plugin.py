@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+import warpscope
+from warpscope._pytest.reporting import row_of
+
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 FAULTS = EXAMPLES / "triton-faults" / "test_faults.py"
 
@@ -102,3 +105,53 @@ def test_without_the_option_nothing_changes(pytester):
         result = pytester.runpytest_subprocess(*options)
         assert result.ret == pytest.ExitCode.USAGE_ERROR
         result.stderr.fnmatch_lines([message])
+
+
+def test_the_report_replaces_only_a_report(pytester):
+    suite = pytester.makepyfile(test_mine="def test_nothing(): pass")
+    result = pytester.runpytest_subprocess("--warpscope", "sm_90", "--warpscope-report", suite)
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["*test_mine.py already exists, and is not a report*"])
+    assert suite.read_text() == "def test_nothing(): pass"
+
+    launch = warpscope.triton.Launch("old", warpscope.Verdict.AGREE, "")
+    (pytester.path / "launches.jsonl").write_text(json.dumps(row_of("test_old", launch)) + "\n")
+    assert run(pytester)[1] == []
+
+
+def test_launches_in_child_processes_count(pytester, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", f"{FAULTS.parent}:{pytester.path}", prepend=":")
+    pytester.makepyfile(
+        sitecustomize="IS_THE_USERS = True",
+        test_suite="""
+        import multiprocessing, pytest, subprocess, sys
+        import test_faults as faults
+
+        def python(code):
+            return subprocess.run([sys.executable, "-c", code]).returncode
+
+        def test_other_children_are_left_alone():
+            imports = "import sitecustomize, sys; assert sitecustomize.IS_THE_USERS"
+            assert python(f"{imports} and 'warpscope' not in sys.modules") == 0
+
+        def test_status_is_ignored():
+            python("import test_faults; test_faults.test_missing_mask()")
+
+        @pytest.mark.warpscope(accept_races=True)
+        def test_fork():
+            child = multiprocessing.get_context("fork").Process(target=add_up)
+            child.start()
+            child.join()
+            assert child.exitcode == 0
+
+        def add_up():
+            import torch
+            faults.total[(4,)](torch.ones(1024).cuda(), torch.zeros(1).cuda(), BLOCK=256)
+        """,
+    )
+    result, launches = run(pytester)
+    result.assert_outcomes(passed=2, failed=1)
+    assert [(it["test"], it["verdict"], it["accepted"]) for it in launches] == [
+        ("test_suite.py::test_status_is_ignored", "undefined", False),
+        ("test_suite.py::test_fork", "undefined", True),
+    ]

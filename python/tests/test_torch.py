@@ -1,6 +1,8 @@
 """What PyTorch says while the emulated GPU is on. The expectations are those of a CUDA machine."""
 
 import copy
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -131,6 +133,7 @@ def test_nothing_stays_patched():
 
     holders = [torch, torch.cuda, torch.cuda.nvtx, torch.accelerator, torch.version, torch.autograd]
     holders += [triton.runtime.driver, triton.runtime.Autotuner, CompiledKernel, CUDABackend]
+    holders += [threading.Thread]
     before = [dict(vars(holder)) for holder in holders]
     with pytest.raises(ZeroDivisionError), warpscope.triton.device("sm_90"):
         with warpscope.triton.device("sm_80"):
@@ -142,3 +145,16 @@ def test_nothing_stays_patched():
         assert all(vars(holder)[name] is value for name, value in attributes.items()), holder
     assert "cache" not in vars(triton.runtime.Autotuner)
     assert not tensor.is_cuda and not torch.cuda.is_available()
+
+
+def test_a_thread_has_the_gpu_while_it_is_on():
+    def place(**options):
+        return pool.submit(lambda: torch.ones(1, **options).device).result()
+
+    with ThreadPoolExecutor(1) as pool:
+        with warpscope.triton.device("sm_90"):
+            assert place(device="cuda") == CUDA
+            with torch.device("cuda"):
+                assert place().type == "cpu"
+        with pytest.raises(AssertionError, match="not compiled with CUDA"):
+            place(device="cuda")

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import pytest
@@ -198,3 +199,31 @@ def test_what_cannot_work_is_refused(monkeypatch, spoil, message):
 def test_an_unknown_architecture_is_refused(arch):
     with pytest.raises(warpscope.Error, match=arch), warpscope.triton.device(arch):
         pass
+
+
+@triton.jit
+def count(row, total, BLOCK: tl.constexpr):
+    tl.store(row + tl.arange(0, BLOCK), tl.load(row + tl.arange(0, BLOCK)) + 1)
+    tl.atomic_add(total, 1)
+
+
+def test_threads_share_the_gpu(gpu):
+    rows, total = torch.zeros(4, 2, 128, device="cuda"), torch.zeros(1, device="cuda")
+
+    def work(pair):
+        for _ in range(10):
+            count[(1,)](pair[0], total, BLOCK=128)
+            pair[1] += torch.ones(128, device="cuda")
+        return pair.is_cuda
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(work, rows))
+    assert (rows == 10).all() and total.item() == 40
+    assert verdicts(gpu) == ["agree"] * 40
+
+
+def test_tritons_cublas_gives_expected_products(gpu):
+    a, b = torch.randint(4, (2, 16, 32), device="cuda").to(torch.float8_e4m3fn)
+    out = torch.empty(16, 16, dtype=torch.float16, device="cuda")
+    triton.testing.cublas().matmul(a, b, out)
+    assert torch.equal(out.double(), torch.einsum("ik,jk->ij", a.double(), b.double()))

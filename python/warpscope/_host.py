@@ -4,6 +4,8 @@ import bisect
 import ctypes
 import gc
 import math
+import operator
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +14,7 @@ from typing import Any
 from warpscope._requests import Memory
 
 POINTER_BYTES = 8
+_NONZERO_RUN = re.compile(rb"[^\0]+")
 
 # PyTorch, NumPy and ml_dtypes agree on these names.
 _ELEMENTS = {
@@ -58,6 +61,16 @@ class Region:
             target[:] = data
         elif target != data:
             raise ValueError(f"the kernel wrote to {self.name}, which is read-only")
+
+    def update(self, offset: int, snapshot: bytes, data: bytes) -> None:
+        """Writes `data`, but keeps what other threads stored beside it since `snapshot`."""
+        span = slice(offset, offset + len(data))
+        old = snapshot[span]
+        if bytes(self._view()[span]) == old:
+            self.write(offset, data)
+            return
+        for run in _NONZERO_RUN.finditer(bytes(map(operator.xor, old, data))):
+            self.write(offset + run.start(), data[run.start() : run.end()])
 
     def words(self) -> memoryview:
         """The contents as pointers."""

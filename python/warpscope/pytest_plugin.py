@@ -3,15 +3,18 @@
 import argparse
 import contextlib
 from pathlib import Path
+from typing import TypeVar
 
 import pytest
 
 from warpscope import triton
+from warpscope._pytest import children
 from warpscope._pytest.checking import MARKER, Checking
 from warpscope._pytest.reporting import Reporting
 from warpscope.errors import Error
 from warpscope.triton.gpu import DEFAULT_OUT
 
+T = TypeVar("T")
 _GPU = pytest.StashKey[triton.Gpu]()
 
 
@@ -57,7 +60,10 @@ def pytest_configure(config: pytest.Config) -> None:
             raise pytest.UsageError("--warpscope-report needs --warpscope ARCH")
         return
     gpu = _turn_on(config, options)
-    config.pluginmanager.register(Checking(gpu))
+    has_xdist_workers = config.getoption("dist", "no") != "no" and config.getoption("tx")
+    if not has_xdist_workers:
+        relay = _until_the_end(config, children.sharing(gpu, options.warpscope_configs))
+        config.pluginmanager.register(Checking(gpu, relay))
     # The workers of pytest-xdist send their launches along with their reports.
     if not hasattr(config, "workerinput"):
         path = options.warpscope_report and Path(options.warpscope_report)
@@ -66,13 +72,17 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def _turn_on(config: pytest.Config, options: argparse.Namespace) -> triton.Gpu:
     if _GPU not in config.stash:
-        stack = contextlib.ExitStack()
-        config.add_cleanup(stack.close)
         device = triton.device(
             options.warpscope, out=options.warpscope_out, configs=options.warpscope_configs
         )
         try:
-            config.stash[_GPU] = stack.enter_context(device)
+            config.stash[_GPU] = _until_the_end(config, device)
         except Error as error:
             raise pytest.UsageError(f"--warpscope: {error}") from None
     return config.stash[_GPU]
+
+
+def _until_the_end(config: pytest.Config, manager: contextlib.AbstractContextManager[T]) -> T:
+    stack = contextlib.ExitStack()
+    config.add_cleanup(stack.close)
+    return stack.enter_context(manager)

@@ -8,6 +8,7 @@ mod interrupt;
 mod kernel;
 mod memory;
 mod program;
+mod report;
 
 #[pyo3::pymodule]
 mod _native {
@@ -26,6 +27,8 @@ mod _native {
     use crate::kernel::{Compiler, Kernel, Launched, crash_of};
     #[pymodule_export]
     use crate::program::Program;
+    #[pymodule_export]
+    use crate::report::start_report;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -9,6 +9,7 @@ import pytest
 from warpscope._pytest.reporting import LAUNCHES, Row, row_of
 from warpscope.documents.check import Verdict
 from warpscope.triton import Gpu, Launch, LaunchError
+from warpscope.triton._relay import Relay
 
 MARKER = "warpscope"
 # The frames between a test and its launch say nothing about the fault.
@@ -16,15 +17,16 @@ HIDDEN_PACKAGES = ("triton", "warpscope")
 
 
 class Checking:
-    def __init__(self, gpu: Gpu) -> None:
+    def __init__(self, gpu: Gpu, children: Relay) -> None:
         self._gpu = gpu
+        self._children = children
         # The summary lists what is undecided, and `-W error` must not turn a skip into a failure.
         gpu._warns = False
         self._outside_tests: list[Row] = []
 
     def _take_launches(self) -> list[Launch]:
         launches, self._gpu.launches = self._gpu.launches, []
-        return launches
+        return launches + self._children.receive()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logstart(self, nodeid: str) -> None:
@@ -39,6 +41,7 @@ class Checking:
             if marker.args or marker.kwargs.keys() != {"accept_races"}:
                 pytest.fail(f"write the marker as {MARKER}(accept_races=True)", pytrace=False)
             self._gpu.accept_races = marker.kwargs["accept_races"]
+        self._children.set_accepts_races(self._gpu.accept_races)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_makereport(

@@ -7,7 +7,9 @@ from typing import TypedDict
 
 import pytest
 
+from warpscope import _native
 from warpscope.documents.check import Verdict
+from warpscope.errors import Error
 from warpscope.triton import Launch
 
 # The attribute of a test's report that holds its rows.
@@ -51,9 +53,9 @@ class Reporting:
         self._file = None
         if path is not None:
             try:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                self._file = path.open("w", encoding="utf-8", buffering=1)
-            except OSError as error:
+                _native.start_report(path)
+                self._file = path.open("a", encoding="utf-8", buffering=1)
+            except (Error, OSError) as error:
                 raise pytest.UsageError(f"--warpscope-report: {error}") from None
             config.add_cleanup(self._file.close)
 

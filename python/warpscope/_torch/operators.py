@@ -1,12 +1,15 @@
 """Lets an operator that Python code registered for CUDA alone take our tensors."""
 
 import contextlib
+import threading
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 
 _CUDA = torch._C.DispatchKeySet(torch._C.DispatchKey.CUDA)
+# A registration is for the whole process, so one thread must not end it under another.
+_registering = threading.RLock()
 
 
 def is_custom(function: object) -> bool:
@@ -22,7 +25,7 @@ def is_custom(function: object) -> bool:
 def cuda_kernels_on_cpu(function: Any) -> Iterator[None]:
     is_packet = isinstance(function, torch._ops.OpOverloadPacket)
     overloads = [getattr(function, it) for it in function.overloads()] if is_packet else [function]
-    with contextlib.ExitStack() as stack:
+    with _registering, contextlib.ExitStack() as stack:
         for overload in overloads:
             # This lists only kernels in Python. One in C++ would launch real CUDA code.
             key = overload.name().replace("::", "/")

@@ -5,6 +5,7 @@ They say `cuda` when asked, and moving a tensor either way copies it, as it woul
 
 import contextlib
 import contextvars
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -24,6 +25,8 @@ HOST = torch.device("cpu")
 _is_on_gpu: weakref.WeakKeyDictionary[torch.UntypedStorage, bool] = weakref.WeakKeyDictionary()
 # The autograd engine makes gradients out of our sight. They are where the loss is.
 _unseen_is_on_gpu = contextvars.ContextVar("unseen_is_on_gpu", default=False)
+# A thread keeps its mode until it ends, which may be after the last GPU is turned off.
+_gpus_on: set[object] = set()
 
 _ANSWERS_ON_GPU: dict[object, object] = {
     vars(torch._C.TensorBase)["device"].__get__: GPU,
@@ -70,12 +73,20 @@ def _redirect(
         return named
     requested = kwargs.get("device")
     if requested is None and func in default_device._device_constructors():
-        requested = default_device.CURRENT_DEVICE
+        requested = _default_device()
     if not isinstance(requested, str | int | torch.device):
         return None
     named = as_device(requested)
     kwargs["device"] = HOST if named.type == "cuda" else named
     return named
+
+
+def _default_device() -> torch.device | None:
+    """Each thread has its own."""
+    for mode in reversed(_get_current_function_mode_stack()):
+        if isinstance(mode, default_device.DeviceContext):
+            return mode.device
+    return None
 
 
 def as_device(device: str | int | torch.device) -> torch.device:
@@ -100,7 +111,7 @@ class _Placement(TorchFunctionMode):  # type: ignore[misc]
         __tracebackhide__ = True
         args = list(args)
         kwargs = dict(kwargs or {})
-        if func in _DESCRIBERS:
+        if func in _DESCRIBERS or not _gpus_on:
             return func(*args, **kwargs)
         if func in _ANSWERS_ON_GPU and _any_on_gpu(_storages(args[:1])):
             return _ANSWERS_ON_GPU[func]
@@ -157,6 +168,7 @@ def _mode() -> contextlib.AbstractContextManager[object]:
 @contextlib.contextmanager
 def tracking() -> Iterator[None]:
     run_engine = vars(torch.autograd)["_engine_run_backward"]
+    bootstrap = vars(threading.Thread)["_bootstrap"]
 
     # PyTorch suspends a mode during each call that it handles, and `backward` is one.
     def run_backward(roots: Sequence[object], *args: object, **kwargs: object) -> object:
@@ -169,5 +181,19 @@ def tracking() -> Iterator[None]:
         finally:
             _unseen_is_on_gpu.reset(before)
 
-    with _mode(), mock.patch.object(torch.autograd, "_engine_run_backward", run_backward):
-        yield
+    # PyTorch keeps a mode for each thread. A subclass of `Thread` may replace `run`, but not this.
+    def run_thread(thread: threading.Thread) -> None:
+        with _mode():
+            bootstrap(thread)
+
+    gpu = object()
+    _gpus_on.add(gpu)
+    try:
+        with (
+            _mode(),
+            mock.patch.object(torch.autograd, "_engine_run_backward", run_backward),
+            mock.patch.object(threading.Thread, "_bootstrap", run_thread),
+        ):
+            yield
+    finally:
+        _gpus_on.remove(gpu)

@@ -1,6 +1,7 @@
 """The driver that Triton is given in place of CUDA's."""
 
 import contextlib
+import contextvars
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,7 +14,7 @@ from triton.compiler import CompiledKernel
 from triton.runtime import driver as drivers
 
 from warpscope._model import MOST_BLOCK_THREADS, WARP_THREADS, GpuModel
-from warpscope.triton import _autotuning, _compiler, _tensor_maps
+from warpscope.triton import _autotuning, _compiler, _cublas, _tensor_maps
 from warpscope.triton._launcher import Launcher
 from warpscope.triton.gpu import Gpu
 
@@ -21,6 +22,9 @@ REGISTER_BYTES = 4
 # A thread's registers are granted in multiples of this.
 REGISTER_GRANULE = 8
 MEMORY_BUS_BITS = 1024
+
+# The `CompiledKernel` that this thread is loading. Triton passes its cubin, and not its PTX.
+_loading: contextvars.ContextVar[Any] = contextvars.ContextVar("loading")
 
 
 class DeviceIndex(int):
@@ -51,8 +55,6 @@ class Utilities:
 
     def __init__(self, model: GpuModel) -> None:
         self._model = model
-        self.loading: Any = None
-        """The `CompiledKernel` that is being loaded. Triton passes its cubin, and not its PTX."""
 
     def get_device_properties(self, device: int) -> dict[str, int]:
         return {
@@ -66,7 +68,7 @@ class Utilities:
         }
 
     def load_binary(self, name: str, cubin: bytes, shared: int, device: int) -> tuple[object, ...]:
-        function = _compiler.load(self.loading)
+        function = _compiler.load(_loading.get())
         registers = function.kernel.registers or REGISTER_GRANULE
         granted = -(-registers // REGISTER_GRANULE) * REGISTER_GRANULE
         warps = self._model.registers_per_multiprocessor // (granted * WARP_THREADS)
@@ -100,8 +102,11 @@ class Driver(DriverBase):  # type: ignore[misc]
         def init_handles_noted(kernel: Any) -> None:
             if kernel.module is None:
                 self._loaded.add(kernel)
-                self.utils.loading = kernel
-            init_handles(kernel)
+                token = _loading.set(kernel)
+                try:
+                    init_handles(kernel)
+                finally:
+                    _loading.reset(token)
 
         # This is `set_active`, undone at the end. `reset_active` would look for a real GPU.
         with (
@@ -109,6 +114,7 @@ class Driver(DriverBase):  # type: ignore[misc]
             mock.patch.object(CompiledKernel, "_init_handles", init_handles_noted),
             _compiler.catching_crashes(self.gpu),
             _autotuning.untimed(most_configs),
+            _cublas.on_the_cpu(),
         ):
             try:
                 yield

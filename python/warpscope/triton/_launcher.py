@@ -30,6 +30,8 @@ class Launcher:
             raise Error("kernels with Triton's instrumentation or profiling cannot be checked")
         self._signature = dict(source.signature)
         self._metadata = metadata
+        # A kernel that was compiled from IR has no such field.
+        self._descriptors = getattr(metadata, "tensordesc_meta", None) or ()
 
     def __call__(
         self,
@@ -46,7 +48,7 @@ class Launcher:
     ) -> None:
         __tracebackhide__ = True
         arguments = Arguments()
-        descriptors = iter(self._metadata.tensordesc_meta or ())
+        descriptors = iter(self._descriptors)
         for (name, kind), value in zip(self._signature.items(), values, strict=True):
             arguments.add(str(name), kind, value, descriptors)
         grid = [operator.index(size) for size in (grid_x, grid_y, grid_z)]
@@ -61,8 +63,10 @@ class Launcher:
         if enter_hook is not None:
             enter_hook(launch_metadata)
         if math.prod(grid) > 0:
-            launched = _launch(function, self._shape(grid), arguments, scratch_bytes)
-            drivers.active.gpu._settle(function.name, function.ptx, launched)
+            gpu = drivers.active.gpu
+            with gpu._stream:
+                launched = _launch(function, self._shape(grid), arguments, scratch_bytes)
+                gpu._settle(function.name, function.ptx, launched)
         if exit_hook is not None:
             exit_hook(launch_metadata)
 
@@ -83,6 +87,7 @@ def _launch(function: Function, shape: Shape, arguments: Arguments, scratch_byte
     if function.follows_pointers:
         regions = _with_pointees(regions, arguments)
     memory = [region.memory() for region in regions]
+    before = {it.address: it.contents or b"" for it in memory}
     if scratch_bytes > 0:
         memory.append(Memory("Triton's scratch memory", SCRATCH_ADDRESS, scratch_bytes))
     scratch = [SCRATCH_ADDRESS if scratch_bytes > 0 else 0, NO_PROFILE_SCRATCH]
@@ -96,7 +101,7 @@ def _launch(function: Function, shape: Shape, arguments: Arguments, scratch_byte
             return _launch(function, shape, arguments, scratch_bytes)
     for address, contents in launched.written():
         if (region := _host.holder(regions, address)) is not None:
-            region.write(address - region.address, contents)
+            region.update(address - region.address, before[region.address], contents)
     return launched
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import sys
+import threading
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from warpscope._model import GpuModel
 from warpscope._native import Launched
 from warpscope.documents.check import SourceLine, Verdict
 from warpscope.errors import Error
+from warpscope.triton._relay import Relay
 from warpscope.triton.launches import (
     DeviceAssertion,
     Launch,
@@ -31,6 +33,9 @@ class Gpu:
     accept_races: bool = False
     launches: list[Launch] = field(default_factory=list)
     _warns: bool = field(default=True, init=False, repr=False)
+    _relay: Relay | None = field(default=None, init=False, repr=False)
+    _stream: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
+    """The launches of all threads take turns."""
     _scope: str = field(default="", init=False, repr=False)
     _saved_in_scope: int = field(default=0, init=False, repr=False)
 
@@ -57,7 +62,9 @@ class Gpu:
         __tracebackhide__ = True
         sys.stdout.write(launched.printed)
         verdict = Verdict(launched.verdict)
-        is_known_race = self.accept_races and launched.is_race and launched.stop is None
+        parent = self._relay if self._relay and self._relay.is_in_child else None
+        accepts_races = parent.accepts_races() if parent else self.accept_races
+        is_known_race = accepts_races and launched.is_race and launched.stop is None
         # A test may expect its kernel's assertion to fail, as it would on a GPU.
         accepted = is_known_race or launched.is_trap
         is_saved = verdict != Verdict.AGREE and not accepted
@@ -71,6 +78,8 @@ class Gpu:
             accepted=accepted,
         )
         self.launches.append(launch)
+        if parent:
+            parent.send(launch)
         if launch.failed:
             raise LaunchFailed(launch)
         if launched.is_trap:
