@@ -28,8 +28,8 @@ STALLS_AND_BARRIERS = (1 << 122) - (1 << 105)
 ARITHMETIC = r"\b(FADD|FMUL|FFMA|FMNMX|FSEL|MUFU|HMMA|F2FP?|SHFL)\b"
 
 
-def flipping(bit):
-    return lambda word: word ^ 1 << bit
+def flipping(*bits):
+    return lambda word: word ^ sum(1 << bit for bit in bits)
 
 
 def dropping(word):
@@ -42,7 +42,7 @@ MUTATIONS = {
     "guard": (r"^@!?P\d (?!BRA)", flipping(15)),
     "source": (ARITHMETIC + r"\S* (P\w+, )?R\d+, -?R\d+\S*, ", flipping(26)),
     "sign": (r"\b(FADD|FMUL|FFMA)\b", flipping(72)),
-    "add-or-multiply": (r"\bFADD R\d+, R\d+, R\d+$", flipping(0)),
+    "add-or-multiply": (r"\bFADD R\d+, R\d+, R\d+$", flipping(0, 86)),
     "min-or-max": (r"\bFMNMX\b", flipping(90)),
     "function": (r"\bMUFU\b", flipping(74)),
     "constant": (r"\b(FADD|FMUL|FFMA)\b.*\d\.\d", flipping(50)),
