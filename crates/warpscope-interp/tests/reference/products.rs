@@ -35,3 +35,12 @@ fn changing_a_before_the_wait_casts_doubt() {
     assert!(doubt("").is_none());
     assert!(doubt("mov.b32 a, 0;").unwrap().reason.contains("registers of A"));
 }
+
+#[test]
+fn an_accumulator_may_be_unpacked_before_the_wait() {
+    let fill = "@p st.shared.b32 [c], a; fence.proxy.async;";
+    let swap = "mov.b32 {h, i}, sum1; mov.b32 sum0, {i, h};";
+    assert_eq!(product(fill, swap).succeed().word(0), 16f32.to_bits().rotate_left(16));
+    let stop = product(fill, "add.f32 sum0, sum0, sum1;").run().err().unwrap();
+    assert!(stop.message.contains("wgmma.wait_group"), "{stop}");
+}

@@ -1,8 +1,8 @@
 //! The products that a warp has started and not yet waited for.
 //!
 //! Until the wait, each accumulator holds a ticket: an undefined value that names its result.
-//! Compilers do copy accumulators that are in flight, and a ticket survives a `mov`. Any other use
-//! spoils it, and so stays undefined.
+//! Compilers do copy accumulators that are in flight, and a ticket survives a `mov`, even one that
+//! takes its halves apart. Any other use spoils it, and so stays undefined.
 
 use std::sync::Arc;
 
@@ -19,12 +19,15 @@ use crate::tensor::warp::Fragment;
 use crate::value::{Flaw, Value};
 
 pub(super) const GROUP_WARPS: usize = 4;
-/// Not all 32, so that arithmetic on a ticket changes its mark even where it keeps its bits.
-const TICKET_BITS: u64 = 0xffff_fffe;
+/// Not all 16, so that arithmetic on a ticket changes its mark even where it keeps its bits. They
+/// also tell the low half from the high one.
+const HALF_BITS: [u64; 2] = [0xfffe, 0xfffd];
+const TICKET_BITS: u64 = HALF_BITS[1] << 16 | HALF_BITS[0];
+const HALF_BYTES: usize = 2;
 const MOST_REGISTERS: u32 = 128;
 /// Spreads tickets out, so that no simple operation turns one into another.
-const SCRAMBLE: u32 = 0x9e37_79b1;
-const UNSCRAMBLE: u32 = 0x0e8b_2f51;
+const SCRAMBLE: u16 = 0x79b1;
+const UNSCRAMBLE: u16 = 0x2f51;
 const _: () = assert!(SCRAMBLE.wrapping_mul(UNSCRAMBLE) == 1);
 
 /// By rank, and then by warp.
@@ -49,8 +52,14 @@ struct Pending {
     result: Matrix,
 }
 
-fn ticket(serial: u32, register: usize) -> u64 {
-    serial.wrapping_mul(MOST_REGISTERS).wrapping_add(register as u32).wrapping_mul(SCRAMBLE).into()
+/// Both halves of a ticket hold this.
+fn stamp(serial: u32, register: usize) -> u16 {
+    let number = serial.wrapping_mul(MOST_REGISTERS).wrapping_add(register as u32);
+    (number as u16).wrapping_mul(SCRAMBLE)
+}
+
+fn ticket(stamp: u16) -> u64 {
+    u64::from(stamp) << 16 | u64::from(stamp)
 }
 
 impl Warpgroups {
@@ -103,14 +112,42 @@ impl Products {
 
     /// The index of the product that a ticket is for, and the register of its result.
     fn redeem(&self, value: Value) -> Option<(usize, usize)> {
-        if value.mark.undefined != TICKET_BITS || value.mark.fault.flaw() != Flaw::ProductInFlight {
-            return None;
-        }
-        let register = ((value.bits as u32).wrapping_mul(UNSCRAMBLE) % MOST_REGISTERS) as usize;
+        let is_whole = value.mark.undefined == TICKET_BITS
+            && value.mark.fault.flaw() == Flaw::ProductInFlight
+            && value.bits == ticket(value.bits as u16);
+        self.stamped(is_whole.then_some(value.bits as u16)?)
+    }
+
+    fn stamped(&self, found: u16) -> Option<(usize, usize)> {
+        let register = usize::from(found.wrapping_mul(UNSCRAMBLE)) % MOST_REGISTERS as usize;
         let is_for = |it: &Pending| {
-            ticket(it.serial, register) == value.bits && register < it.fragment.registers()
+            stamp(it.serial, register) == found && register < it.fragment.registers()
         };
-        Some((self.pending.iter().position(is_for)?, register))
+        Some((self.pending.iter().rposition(is_for)?, register))
+    }
+
+    /// The value with results in place of its tickets, whole or not, for the first `count` products.
+    fn settled(&self, value: Value, lane: usize, count: u32) -> Option<Value> {
+        let result = |(index, register): (usize, usize)| {
+            let product = &self.pending[index];
+            (product.serial <= count).then(|| product.word(register, lane))
+        };
+        if value.mark.fault.flaw() != Flaw::ProductInFlight {
+            return None;
+        } else if let Some(claim) = self.redeem(value) {
+            return result(claim);
+        }
+        let mut settled = None;
+        for offset in (0..size_of::<u64>()).step_by(HALF_BYTES) {
+            let piece = value.extract(offset, HALF_BYTES);
+            if let Some(half) = HALF_BITS.iter().position(|&bits| bits == piece.mark.undefined)
+                && let Some(word) = self.stamped(piece.bits as u16).and_then(result)
+            {
+                let piece = word.extract(half * HALF_BYTES, HALF_BYTES);
+                settled = Some(settled.unwrap_or(value).insert(offset, HALF_BYTES, piece));
+            }
+        }
+        settled
     }
 
     /// One product may add to the result of another with no wait between them.
@@ -143,7 +180,7 @@ impl Products {
     ) {
         let serial = self.stream.issued;
         for (register, &output) in outputs.iter().enumerate() {
-            let ticket = Value::exact(ticket(serial, register));
+            let ticket = Value::exact(ticket(stamp(serial, register)));
             let ticket = ticket.with(cx.cause(Flaw::ProductInFlight), TICKET_BITS);
             for lane in 0..LANES {
                 cx.set(output, lane, ticket);
@@ -163,11 +200,8 @@ impl Products {
         }
         for holder in 0..cx.warp.registers.count() {
             for lane in lanes::each(cx.warp.registers.marked_and_written(holder)) {
-                if let Some((index, register)) = self.redeem(cx.value(holder, lane))
-                    && self.pending[index].serial <= count
-                {
-                    let output = Destination { register: holder, mask: u32::MAX.into() };
-                    cx.set(output, lane, self.pending[index].word(register, lane));
+                if let Some(value) = self.settled(cx.value(holder, lane), lane, count) {
+                    cx.set(Destination { register: holder, mask: u64::MAX }, lane, value);
                 }
             }
         }
