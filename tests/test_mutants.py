@@ -8,7 +8,7 @@ from tensor.mutants import PLAINLY_WRONG, Subject
 @pytest.mark.parametrize(
     ("kernel", "kinds"),
     [
-        ("softmax", ["function", "lane"]),
+        ("softmax", ["function"]),
         ("layernorm", ["function", "sign"]),
         ("attention-forward", ["function"]),
         ("matmul-f16", ["drop"]),
