@@ -58,10 +58,12 @@ struct Rest {
 impl Rest {
     fn read(parts: &mut Parts) -> Option<Self> {
         let shift = half_shift(parts);
-        Some(Self {
-            source: if parts.remaining() > 0 { parts.source()? } else { Source::ZERO },
-            shift,
-        })
+        if parts.remaining() == 0 {
+            return Some(Self { source: Source::ZERO, shift });
+        }
+        // An immediate here is plain bits, but nvdisasm may print it as a float.
+        let operand = parts.float(false).filter(|it| !it.negated && !it.absolute)?;
+        Some(Self { source: operand.source, shift })
     }
 
     #[inline(always)]
