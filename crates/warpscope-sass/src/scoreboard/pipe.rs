@@ -11,6 +11,7 @@ pub(super) enum Pipe {
     Constant,
     Special,
     Reduction,
+    Carryless,
     Tensor,
     TensorMemory,
 }
@@ -29,6 +30,7 @@ impl Pipe {
             "LDC" | "LDCU" => Self::Constant,
             "S2R" | "S2UR" => Self::Special,
             "REDUX" => Self::Reduction,
+            "CLMAD" => Self::Carryless,
             "HMMA" | "IMMA" | "DMMA" | "BMMA" | "QMMA" | "OMMA" => Self::Tensor,
             "LDTM" | "STTM" => Self::TensorMemory,
             _ => return None,
@@ -37,7 +39,7 @@ impl Pipe {
 
     /// Whether its results come late on every target, when they go to general registers.
     pub fn is_always_late(self) -> bool {
-        !matches!(self, Self::Double | Self::Tensor)
+        !matches!(self, Self::Double | Self::Tensor | Self::Carryless)
     }
 
     /// All accesses to memory wait in one queue to read their sources.
