@@ -72,6 +72,10 @@ impl Function {
             (Self::QuickQuotient, _) if b != 0.0 && b.abs() < f32::MIN_POSITIVE.into() => {
                 Error::Unbounded
             }
+            // The manual says both that this is `a * (1 / b)`, and an infinity with the sign of `a`.
+            (Self::QuickQuotient, _) if b == 0.0 && (a == 0.0 || b.is_sign_negative()) => {
+                Error::Unbounded
+            }
             (Self::QuickQuotient | Self::Quotient, _) => Error::Ulps(2),
             (Self::Reciprocal, _) => Error::Ulps(1),
             (Self::Root, _) => Error::Relative(f64::exp2(-23.0)),

@@ -77,6 +77,8 @@ fn each_approximation_has_the_bound_that_the_manual_gives() {
         }
     }
     assert_eq!(judge(&computing("sin.approx.f32 b, 1e9;"), 0), Judged::Doubted);
+    let infinity = f32::INFINITY.to_bits();
+    assert_eq!(judge(&computing("div.approx.f32 b, 0.0, 0.0;"), infinity), Judged::Doubted);
 }
 
 #[test]
