@@ -136,6 +136,9 @@ impl Ptxas {
         let never_ran = matches!(status.code(), Some(126 | 127));
         if never_ran || shows(&SIGNS_OF_MACHINE) || said.contains("instance of 'std::bad_alloc'") {
             Err(self.failed(account))
+        } else if shows(&["unsupported .version"]) {
+            // ptxas 12.0 dies of SIGSEGV after it has said this.
+            Ok(CompileFailure::Refused(said.to_owned()))
         } else if process::is_crash(status) || shows(&SIGNS_OF_CRASH) {
             process::check_limits_after_crash(&self.path)?;
             Ok(CompileFailure::Crashed(account))
