@@ -83,6 +83,16 @@ impl Program {
                 subject.case.launch.buffers[index].direction = Direction::InOut;
             }
         }
+        // A reproducer cannot have its buffers where the saved program had them.
+        let mut movable = subject.clone();
+        for buffer in &mut movable.case.launch.buffers {
+            buffer.address = None;
+        }
+        if movable.case != subject.case
+            && let Ok(symptom) = triage::confirm(oracle, &[&movable.case], builds)?.remove(0)
+        {
+            return Ok(Failure { subject: movable, symptom, pattern });
+        }
         match triage::confirm(oracle, &[&subject.case], builds)?.remove(0) {
             Ok(symptom) => Ok(Failure { subject, symptom, pattern }),
             Err(verdict) => {

@@ -195,7 +195,10 @@ impl Site<'_> {
 }
 
 fn looks_like_address(bits: u32, value: u64) -> bool {
-    bits == 64 && (1 << 40..1 << 47).contains(&value) && value >> 28 & 0xf == 0
+    let is_laid_out = (1 << 40..1 << 47).contains(&value) && value >> 28 & 0xf == 0;
+    // Linux maps memory just below the stack, and a saved launch may keep such addresses.
+    let is_mapped = (0x7e << 40..1 << 47).contains(&value);
+    bits == 64 && (is_laid_out || is_mapped)
 }
 
 fn takes_literals(instruction: &Instruction) -> bool {
