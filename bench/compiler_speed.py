@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times campaigns beside ptxas alone, a check and a large reduction.
 
-usage: compiler_speed.py [campaign] [check] [reduce]
+usage: compiler_speed.py [campaign] [cpp] [check] [reduce]
 """
 
 import json
@@ -19,6 +19,7 @@ import corpus
 
 LOOPS = corpus.ROOT / "examples" / "sequential-loops.ptx"
 PROGRAMS, PROGRAMS_ALONE, ROUNDS = 4096, 256, 3
+CPP_PROGRAMS = 256
 # Compiling many to a module saves little on the large programs, so they are timed apart.
 WITHOUT_LARGE = ["--disable", "pipeline,pressure,unroll"]
 
@@ -88,6 +89,12 @@ def campaign(folder: Path) -> None:
     print(f"with large programs: {1000 * whole / PROGRAMS:.1f} ms")
 
 
+def cpp(folder: Path) -> None:
+    hunt = ["fuzz", "--source", "cuda", "--nvcc", "13.5.37", "--count", CPP_PROGRAMS, "--no-reduce"]
+    cost = warpscope(*hunt, "--jobs", 1, "--out", folder)
+    print(f"CPU per C++ program: {1000 * cost.cpu_seconds / CPP_PROGRAMS:.0f} ms")
+
+
 def check(_: Path) -> None:
     command = ["check", LOOPS, "--block", 1, "--arg", "out:4", "--ptxas", "13.2.78"]
     cost = sorted(warpscope(*command) for _ in range(5))[2]
@@ -115,7 +122,7 @@ def reduce(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for benchmark in (campaign, check, reduce):
+    for benchmark in (campaign, cpp, check, reduce):
         if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as scratch:
                 benchmark(Path(scratch))
