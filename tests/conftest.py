@@ -24,6 +24,14 @@ CAPS = ("-v 6000000", "-t 120")
 PATIENCE_SECONDS = 100
 
 
+def record_of(folder):
+    return json.loads((folder / "finding.json").read_text())
+
+
+FINDINGS = sorted(path.parent for path in (ROOT / "findings").rglob("finding.json"))
+OF_PTXAS = [it for it in FINDINGS if record_of(it).get("source", {}).get("stage") != "front-end"]
+
+
 def warpscope(*arguments, status=0, env=None):
     command = [WARPSCOPE, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}))

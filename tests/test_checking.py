@@ -3,7 +3,7 @@ import subprocess
 
 import numpy
 import pytest
-from conftest import FIXTURES, LOOPS, NVCC, ONE_WORD, ROOT, as_json, warpscope
+from conftest import FIXTURES, LOOPS, NVCC, OF_PTXAS, ONE_WORD, ROOT, as_json, record_of, warpscope
 
 RIGHT, WRONG = ["01000080"], ["ffffff7f"]
 
@@ -88,20 +88,13 @@ def test_a_reduced_case_replays_and_survives_nvcc(tmp_path):
     assert [run["verdict"] for run in runs[1:]] == ["agree", "miscompile"]
 
 
-FINDINGS = sorted(path.parent for path in (ROOT / "findings").rglob("finding.json"))
-
-
-def record_of(folder):
-    return json.loads((folder / "finding.json").read_text())
-
-
 def word_of(run, difference):
     output = bytes.fromhex(run["outputs"][difference["output"]])
     return int.from_bytes(output[difference["offset"] :][:4], "little")
 
 
-WRONG_VALUES = [folder for folder in FINDINGS if record_of(folder)["difference"]]
-WRONG_ENDS = [folder for folder in FINDINGS if folder not in WRONG_VALUES]
+WRONG_VALUES = [folder for folder in OF_PTXAS if record_of(folder)["difference"]]
+WRONG_ENDS = [folder for folder in OF_PTXAS if folder not in WRONG_VALUES]
 
 
 @pytest.mark.parametrize("folder", WRONG_VALUES, ids=lambda folder: folder.name)
@@ -132,7 +125,12 @@ def test_a_kept_finding_with_no_value_ends_as_it_did(folder):
         ("folded-rounding-to-u64", "STG"),  # It stores the zero register, at a correct address.
         ("video-unsigned-min", "ISETP"),  # It compares a negative difference as unsigned.
         ("lost-ftz", "FSETP"),  # The selection after it only follows its predicate.
-        ("saturating-cvt-of-neg", "ISETP"),  # The wrong value is also the kernel's argument.
+        ("slct-of-negation/saturating-cvt-of-neg", "ISETP"),  # It is also the kernel's argument.
+        ("set-through-float", "STG"),  # The comparison is right; two conversions are missing.
+        ("borrow-after-mul-hi", "IMAD.HI"),  # The sum after it only takes in its carry.
+        ("shift-of-select", "USEL"),  # Its predicate is right, and its constant wrong.
+        ("signed-bytes-from-local", "I2F"),  # The bytes that it picks from are packed rightly.
+        ("crash-on-constant-lop3/stack-pointer", "@P0 SEL"),  # The stack pointer itself is right.
         ("upper-half-of-narrow-load", "LOP3"),  # It masks the wrong half of a correct load.
     ],
 )

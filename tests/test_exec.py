@@ -7,11 +7,21 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import NVCC, ROOT, WARPSCOPE, as_json, wait_until, warpscope
+from conftest import (
+    FINDINGS,
+    NVCC,
+    OF_PTXAS,
+    ROOT,
+    WARPSCOPE,
+    as_json,
+    record_of,
+    wait_until,
+    warpscope,
+)
 
 PROGRAMS = ROOT / "tests" / "programs"
 LIBRARIES = NVCC.parent.parent / "lib"
-FINDINGS = sorted(path.parent for path in ROOT.glob("findings/**/reproduce.cu"))
+
 SM_90 = ["--nvcc", NVCC, "--arch", "sm_90"]
 ONE_LAUNCH = """#include <cstdio>
 __global__ void touch() {}
@@ -187,6 +197,9 @@ def test_ptxas_is_blamed_and_its_launches_can_be_taken_further():
     warpscope("bisect", saved, "--ptxas", "13.5.37", status=1)
     warpscope("reduce", saved, "--out", "reduced", status=(0, 1))
     assert as_json("check", "reduced", status=1)["verdict"] == "miscompile"
+    # It must not depend on where the first program had its buffers.
+    _, again = execute("reduced/reproduce.cu", *SM_90, status=1)
+    assert verdicts(again) == ["miscompile"]
 
     done, report = execute(PROGRAMS / "plain_cuda.cu", *SM_90, "--on", "reference", status=1)
     assert (done.stdout.count("right"), report["exit_status"]) == (6, 0)
@@ -195,10 +208,26 @@ def test_ptxas_is_blamed_and_its_launches_can_be_taken_further():
 
 @pytest.mark.parametrize("folder", FINDINGS, ids=lambda folder: folder.name)
 def test_a_findings_program_shows_its_fault(folder):
-    finding = json.loads((folder / "finding.json").read_text())
+    finding = record_of(folder)
     flags = ["--nvcc", NVCC, "--arch", finding["arch"], "-Xptxas", f"-O{finding['opt']}"]
-    _, report = execute(folder / "reproduce.cu", *flags, status=1)
-    assert verdicts(report) == [finding["verdict"]]
+    done, report = execute(folder / "reproduce.cu", *flags, status=1)
+    if folder in OF_PTXAS:
+        assert verdicts(report) == [finding["verdict"]]
+    else:
+        assert verdicts(report) == ["agree"] and done.stdout.startswith("WRONG")
+
+
+PLAIN = [folder for folder in FINDINGS if (folder / "plain.cu").exists()]
+
+
+@pytest.mark.parametrize("folder", PLAIN, ids=lambda folder: folder.name)
+def test_plain_cpp_reaches_a_fault_of_ptxas(folder):
+    text = (folder / "plain.cu").read_text()
+    flags = [word for word in text.splitlines()[0].split() if word.startswith(("-arch", "-ftz"))]
+    arch = flags.pop(0).removeprefix("-arch=")
+    done, report = execute(folder / "plain.cu", "--nvcc", NVCC, "--arch", arch, *flags, status=1)
+    assert "asm" not in text
+    assert (done.stdout, verdicts(report)) == ("WRONG\n", ["miscompile"])
 
 
 def test_bisect_blames_the_front_end():

@@ -11,37 +11,35 @@ template <int Size, int Align> struct alignas(Align) Parameter { unsigned char b
 extern "C" __global__ void kernel(unsigned long long, unsigned short) {
     asm volatile(
         "{\n"
-        "    .reg .b64 %d<1>;\n"
+        "    .reg .b64 %d<3>;\n"
         "    .reg .b16 %h<1>;\n"
-        "    .reg .pred %p<4>;\n"
-        "    .reg .b32 %r<5>;\n"
-        "    mov.b32 %r0, 1;\n"
+        "    .reg .pred %p<3>;\n"
+        "    .reg .b32 %r<4>;\n"
+        "    mov.u32 %r0, %tid.x;\n"
+        "    mov.pred %p0, 0;\n"
         "    mov.b32 %r1, 1;\n"
         "    ld.param.u64 %d0, [kernel_param_0];\n"
-        "    mov.u32 %r2, %tid.x;\n"
-        "    setp.eq.u32 %p0, %r2, 0;\n"
-        "    @!%p0 bra L2;\n"
-        "L0:\n"
+        "    mul.wide.u32 %d1, %r0, 12;\n"
+        "    add.u64 %d2, %d0, %d1;\n"
         "    setp.eq.u32 %p1, %r0, 0;\n"
-        "    @%p1 bra L1;\n"
-        "    mov.b32 %r0, 0;\n"
-        "L1:\n"
-        "L2:\n"
-        "    mov.b32 %r3, 1;\n"
-        "L3:\n"
+        "    @!%p1 bra L1;\n"
+        "L0:\n"
         "    ld.param.b16 %h0, [kernel_param_1];\n"
-        "    setp.ne.u16 %p2, %h0, 0;\n"
-        "    @%p2 bra L4;\n"
+        "    setp.ne.u16 %p0, %h0, 0;\n"
+        "L1:\n"
+        "    mov.b32 %r2, 1;\n"
+        "L2:\n"
+        "    @!%p0 bra L3;\n"
         "    bra L0;\n"
-        "L4:\n"
-        "    mov.b32 %r4, %r3;\n"
-        "    mov.b32 %r3, 0;\n"
-        "    setp.eq.u32 %p3, %r1, 0;\n"
-        "    @%p3 bra L5;\n"
+        "L3:\n"
+        "    mov.b32 %r3, %r2;\n"
+        "    mov.b32 %r2, 0;\n"
+        "    setp.eq.u32 %p2, %r1, 0;\n"
+        "    @%p2 bra L4;\n"
         "    mov.b32 %r1, 0;\n"
-        "    bra L3;\n"
-        "L5:\n"
-        "    st.global.u32 [%d0], %r4;\n"
+        "    bra L2;\n"
+        "L4:\n"
+        "    st.global.u32 [%d2], %r3;\n"
         "    ret;\n"
         "}\n"
         ::: "memory");
@@ -73,16 +71,16 @@ static int compare(int output, const void *device, Bytes expected, size_t size) 
 }
 
 int main() {
-    void *buffer0 = upload({}, 4);
+    void *buffer0 = upload({}, 16);
     alignas(16) unsigned char argument0[8] = {};
     std::memcpy(argument0 + 0, &buffer0, 8);
-    alignas(16) unsigned char argument1[2] = {1};
+    alignas(16) unsigned char argument1[2] = {};
     void *arguments[] = {argument0, argument1, nullptr};
     cudaError_t status = cudaLaunchKernel((void *)kernel, dim3(1, 1, 1), dim3(2, 1, 1), arguments, 0, nullptr);
     if (status == cudaSuccess) status = cudaDeviceSynchronize();
     if (status != cudaSuccess) return std::printf("%s\n", cudaGetErrorString(status)), 2;
     int wrong = 0;
-    wrong += compare(0, buffer0, {}, 4);
+    wrong += compare(0, buffer0, {}, 16);
     std::puts(wrong ? "wrong" : "right");
     return wrong != 0;
 }

@@ -2,6 +2,8 @@
 
 use warpscope_ptx::Instruction;
 
+use crate::analysis::features;
+
 /// An instruction of the case, and the values that it gave in the thread that was followed.
 pub(super) struct Use<'a> {
     pub instruction: &'a Instruction,
@@ -42,6 +44,28 @@ const RULES: &[Rule] = &[
         section: "Floating-Point Instructions",
         text: "With `.ftz`, a subnormal input or result counts as a zero of the same sign.",
         applies: |it| it.has(&["ftz"]),
+    },
+    Rule {
+        section: "Floating-Point Instructions: min, max",
+        text: "If one operand is a NaN, the result is the other, or a NaN with `.NaN`. -0.0 is less than +0.0.",
+        applies: |it| it.is(&["min", "max"]) && it.has(&["f16", "f16x2", "bf16", "f32", "f64"]),
+    },
+    Rule {
+        section: "Floating-Point Instructions: add, sub, mul, fma",
+        text: "`.sat` clamps the result to 0.0 through 1.0, and turns a NaN into +0.0.",
+        applies: |it| {
+            it.is(&["add", "sub", "mul", "fma"]) && it.has(&["sat"]) && it.has(&["f16", "f32"])
+        },
+    },
+    Rule {
+        section: "Floating-Point Instructions: tanh, ex2",
+        text: "The result for a NaN is a NaN.",
+        applies: |it| it.is(&["tanh", "ex2"]),
+    },
+    Rule {
+        section: "Comparison and Selection Instructions: selp",
+        text: "`selp` copies the bits of its first source if the predicate is true, and otherwise those of its second.",
+        applies: |it| it.is(&["selp"]) && features::feature(it.instruction).is_some(),
     },
     Rule {
         section: "Rounding Modifiers",
