@@ -58,6 +58,9 @@ class Departure:
 
     code_offset: int
     instruction: str
+    stops_short_at: str | None
+    """The instruction of PTX whose result is stored as it is, with the later steps left out. No
+    instruction of the machine code is wrong then, and the store is the one that is named."""
     thread: int
     """The index in the launch of the thread that was followed."""
     value: int | None
