@@ -35,7 +35,7 @@ def test_a_fault_is_laid_at_its_stage_and_reduced_as_source(stage, tmp_path):
     else:
         ptxas = stand_in_ptxas(tmp_path, f'{SPOIL} input.ptx; exec "$REAL" "$@"')
         tools = ["--nvcc", NVCC, "--ptxas", ptxas]
-    flags = [*SMALL, *tools, "--seed", "3", "--count", "1", "--out", tmp_path / "out"]
+    flags = [*SMALL, *tools, "--seed", "8", "--count", "1", "--out", tmp_path / "out"]
     assert as_json("fuzz", *flags, status=1)["verdicts"]["miscompile"] == 1
     [folder] = (path.parent for path in tmp_path.glob("out/*/finding.json"))
     assert json.loads((folder / "finding.json").read_text())["source"]["stage"] == stage

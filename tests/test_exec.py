@@ -211,7 +211,10 @@ def test_a_findings_program_shows_its_fault(folder):
     finding = record_of(folder)
     flags = ["--nvcc", NVCC, "--arch", finding["arch"], "-Xptxas", f"-O{finding['opt']}"]
     done, report = execute(folder / "reproduce.cu", *flags, status=1)
-    if folder in OF_PTXAS:
+    if "still running" in finding["reason"]:
+        # With no unoptimised code beside it, a launch that does not end proves nothing.
+        assert verdicts(report) == ["inconclusive"] and "timed out" in done.stdout
+    elif folder in OF_PTXAS:
         assert verdicts(report) == [finding["verdict"]]
     else:
         assert verdicts(report) == ["agree"] and done.stdout.startswith("WRONG")
