@@ -141,6 +141,16 @@ impl Program {
         for place in &self.outputs {
             edits.push(self.edited(|program| program.outputs = vec![place.clone()]));
         }
+        // A fault may need several outputs, which mostly have statements of their own.
+        let written = self.written_variables();
+        let mut kept = self.outputs.clone();
+        kept.retain(|place| written.contains(&place.variable));
+        if !kept.is_empty() {
+            edits.push(self.edited(|program| program.outputs = kept));
+        }
+        for index in (0..self.outputs.len()).filter(|_| self.outputs.len() > 2) {
+            edits.push(self.edited(|program| drop(program.outputs.remove(index))));
+        }
         for count in 1..self.body.len() {
             edits.extend(self.starting_at(count));
             // What goes wrong may be in any variable by then.
