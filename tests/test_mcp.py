@@ -97,12 +97,24 @@ def test_a_bad_request_names_its_cause_and_the_server_lives_on(tmp_path):
         assert "no paths" in await call(
             "check_kernel", path="inside.ptx", ptxas=[str(root / "ptxas")]
         )
-        assert "12.4.99" in await call("check_kernel", path="inside.ptx", ptxas=["12.4.99"])
         assert "everything" in await call(INSPECT, path="inside.ptx", analysis="everything")
         folder = await call(INSPECT, path=".")
         assert folder["images_by_target"] == {"sm_103": 1}
 
     talk(root, conversation)
+
+
+def test_the_server_downloads_nothing(tmp_path):
+    """It has a cache of its own, since the user's may hold any release."""
+    shutil.copy(LOOPS, tmp_path)
+    nvdisasm = next(it for it in as_json("toolchain")["tools"] if it["tool"] == "nvdisasm")
+
+    async def conversation(call):
+        refusal = await call("check_kernel", path=LOOPS.name, ptxas=["12.9.41"])
+        assert "12.9.41" in refusal and "downloads are off" in refusal
+
+    talk(tmp_path, conversation, WARPSCOPE_CACHE=str(tmp_path / "cache"), NVDISASM=nvdisasm["path"])
+    assert not (tmp_path / "cache").exists()
 
 
 def test_a_cancelled_check_lets_go_of_its_compiler(tmp_path):

@@ -19,10 +19,15 @@ pub struct Draft<'a> {
     pub generated: Option<Generated>,
     pub hits: u64,
     pub cpp: Option<Cpp>,
-    /// The finding that this replaces, whose title and description are kept.
-    pub earlier: Option<&'a Finding>,
-    /// Whether that has this very case, so that where it was seen to fail still holds.
-    pub is_same_case: bool,
+    pub earlier: Option<Earlier<'a>>,
+}
+
+/// The finding that a draft replaces, whose title and description are kept.
+#[derive(Clone, Copy)]
+pub enum Earlier<'a> {
+    /// Where it was seen to fail still holds.
+    SameCase(&'a Finding),
+    OtherCase(&'a Finding),
 }
 
 /// The C++ that a draft's cases were compiled from, as whole files that check themselves.
@@ -57,9 +62,10 @@ impl Draft<'_> {
         crate::case::retarget(&mut shown.case.module, build.target);
         let explanation = Explanation::new(oracle, &shown, build, *verdict, versions)?;
         let fault = self.cpp.as_ref().and_then(|cpp| cpp.fault.as_ref());
+        let earlier = self.earlier.map(|(Earlier::SameCase(it) | Earlier::OtherCase(it))| it);
         let mut finding = Finding {
-            title: self.earlier.and_then(|it| it.title.clone()),
-            description: self.earlier.and_then(|it| it.description.clone()),
+            title: earlier.and_then(|it| it.title.clone()),
+            description: earlier.and_then(|it| it.description.clone()),
             signature: self.name.signature,
             verdict: *verdict,
             hits: self.hits,
@@ -78,7 +84,7 @@ impl Draft<'_> {
             program: Stage::of(self.original),
             reduced: reduced.as_ref().map(Stage::of),
         };
-        if let Some(earlier) = self.earlier.filter(|_| self.is_same_case) {
+        if let Some(Earlier::SameCase(earlier)) = self.earlier {
             finding.keep_sightings(earlier);
         }
         let notes = explain::notes(

@@ -37,7 +37,7 @@ pub mod triage;
 pub use case::{Case, Shipped, Subject};
 pub use coverage::{Coverage, Covered};
 pub use device::{Code, Device, Launched};
-pub use draft::{Cpp, Draft};
+pub use draft::{Cpp, Draft, Earlier};
 pub use element::format_value;
 pub use error::Error;
 pub use execute::{Expected, Finished, Holder, Loaded, Outcome, Output, Reference, interpret};

@@ -12,7 +12,7 @@ use warpscope_sass::{Code, Decoder, Kernel};
 use crate::compile::{Compiled, Compiler, Job, Linked, RecentCubins};
 use crate::execute::{Loaded, Outcome, Reference, emulate, interpret, on_gpu};
 use crate::judge::{Judgement, Verdict, judge};
-use crate::{Build, Case, Error, Settings};
+use crate::{Build, Case, Error, Limits, Settings};
 
 /// With more data than this, runs take turns, since each holds a copy of it.
 const MOST_BYTES_SIDE_BY_SIDE: usize = 16 << 20;
@@ -130,7 +130,11 @@ impl Oracle {
     }
 
     pub fn emulate(&self, tasks: &[Task]) -> Result<Vec<Outcome>, Error> {
-        let limits = &self.settings.limits;
+        self.emulate_in(BranchOrder::default(), tasks)
+    }
+
+    fn emulate_in(&self, branch_order: BranchOrder, tasks: &[Task]) -> Result<Vec<Outcome>, Error> {
+        let limits = &Limits { branch_order, ..self.settings.limits.clone() };
         let run = |task: &Task| match task.machine {
             Ok(loaded) => emulate(loaded, task.launch, task.module, task.reference, limits),
             Err(failure) => Ok(Outcome::NotCompiled(failure.clone())),
@@ -157,6 +161,15 @@ impl Oracle {
 
     /// Runs each trial on the GPU if the settings have one, and else on the emulator.
     pub fn try_all(&mut self, trials: &[Trial]) -> Result<Vec<Tried>, Error> {
+        self.try_in(BranchOrder::default(), trials)
+    }
+
+    /// A GPU chooses its own order.
+    pub(crate) fn try_in(
+        &mut self,
+        order: BranchOrder,
+        trials: &[Trial],
+    ) -> Result<Vec<Tried>, Error> {
         let machines = self.machines(trials)?;
         let tasks = machines
             .iter()
@@ -165,7 +178,7 @@ impl Oracle {
         let tasks = Vec::from_iter(tasks);
         let outcomes = match self.settings.gpu {
             Some(_) => self.on_gpu(&tasks)?,
-            None => self.emulate(&tasks)?,
+            None => self.emulate_in(order, &tasks)?,
         };
         let mut tried = Vec::new();
         for (outcome, trial) in outcomes.into_iter().zip(trials) {
@@ -175,12 +188,14 @@ impl Oracle {
         Ok(tried)
     }
 
-    /// As [`Self::try_all`], with the lanes that take a branch running first.
-    pub(crate) fn try_in_other_order(&mut self, trials: &[Trial]) -> Result<Vec<Tried>, Error> {
-        self.settings.limits.branch_order = BranchOrder::TakenFirst;
-        let tried = self.try_all(trials);
-        self.settings.limits.branch_order = BranchOrder::default();
-        tried
+    /// Of a case compiled alone, with the lanes that take a branch running first.
+    pub(crate) fn verdict_in_other_order(
+        &mut self,
+        case: &Case,
+        build: &Build,
+    ) -> Result<Verdict, Error> {
+        let trial = Trial { case, reference: &self.reference(case)?, build, is_alone: true };
+        Ok(self.try_in(BranchOrder::TakenFirst, &[trial])?[0].judgement.verdict)
     }
 
     /// The verdict on each case at each of the builds.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
 use warpscope_cuda::Ptxas;
+use warpscope_launch::BranchOrder;
 
 use crate::analysis::features;
 use crate::reduce::{self, Candidate, Reduction, Test};
@@ -114,10 +115,8 @@ pub fn confirm(
     let mut symptoms: Vec<_> = try_alone(oracle, &cases)?.into_iter().map(of_row).collect();
     for (symptom, (case, _)) in symptoms.iter_mut().zip(&cases) {
         if let Ok(symptom @ Symptom { has_uniform_conflict: true, .. }) = symptom {
-            let reference = &oracle.reference(case)?;
-            let trial = Trial { case, reference, build: &symptom.build, is_alone: true };
-            let tried = oracle.try_in_other_order(&[trial])?;
-            symptom.fails_in_either_order = tried[0].judgement.verdict == symptom.verdict;
+            symptom.fails_in_either_order =
+                oracle.verdict_in_other_order(case, &symptom.build)? == symptom.verdict;
         }
     }
     Ok(symptoms)
@@ -140,7 +139,9 @@ fn keep_either_order(
             doubted.push((test, symptom.verdict));
         }
     }
-    for (tried, (test, verdict)) in oracle.try_in_other_order(&trials)?.iter().zip(doubted) {
+    for (tried, (test, verdict)) in
+        oracle.try_in(BranchOrder::TakenFirst, &trials)?.iter().zip(doubted)
+    {
         if tried.judgement.verdict != verdict {
             *test = Test::Passes;
         }

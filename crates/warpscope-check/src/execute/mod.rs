@@ -12,6 +12,6 @@ pub(crate) use machine::{
 pub use memory::Output;
 pub(crate) use memory::{Patch, overlay, read_patches};
 pub use reference::{Expected, Reference, interpret};
-pub(crate) use reference::{admit, interpret_relocated, last_writers, trace_reference, writer_of};
+pub(crate) use reference::{admit, interpret_relocated, trace_reference, writer_of};
 pub use stage::Holder;
 pub(crate) use stage::{Layout, Region, VARIABLE_STRIDE, first_variable_address, regions};

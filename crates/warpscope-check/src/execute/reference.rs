@@ -94,14 +94,6 @@ pub(crate) fn writer_of(
     Ok(expected.address(holder, offset).and_then(|address| expected.device().writer(address)))
 }
 
-/// How many threads are the last to store some byte.
-pub(crate) fn last_writers(case: &Case, limits: &Limits) -> Result<usize, Error> {
-    let Ok(expected) = trace_reference(case, limits, u64::MAX)? else { return Ok(0) };
-    let device = expected.device();
-    let addresses = expected.written().iter().cloned().flatten();
-    Ok(BTreeSet::from_iter(addresses.filter_map(|address| device.writer(address))).len())
-}
-
 impl Expected {
     pub(crate) fn address(&self, holder: &Holder, offset: usize) -> Option<u64> {
         let region = self.regions.iter().find(|region| region.holder == *holder)?;
@@ -114,6 +106,13 @@ impl Expected {
 
     pub(crate) fn written(&self) -> &[Range<u64>] {
         &self.completion.written
+    }
+
+    /// How many threads are the last to store some byte. The run must have been traced.
+    pub(crate) fn last_writers(&self) -> usize {
+        let device = self.device();
+        let addresses = self.written().iter().cloned().flatten();
+        BTreeSet::from_iter(addresses.filter_map(|address| device.writer(address))).len()
     }
 
     /// The instructions that all threads executed.

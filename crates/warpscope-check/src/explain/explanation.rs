@@ -10,9 +10,7 @@ use crate::analysis::{features, flatten, hide::hiding};
 use crate::case::retarget;
 use crate::finding::Affected;
 use crate::report::Origin;
-use crate::{
-    Build, Case, Difference, Error, Executor, Oracle, Output, Run, Subject, Trial, Verdict,
-};
+use crate::{Build, Case, Difference, Error, Executor, Oracle, Output, Run, Subject, Verdict};
 
 /// One for each of the two code generators that current GPUs use.
 const OTHER_TARGETS: [Target; 2] = [Target::sm(90), Target::sm(103)];
@@ -30,6 +28,8 @@ pub(crate) struct Explanation {
     pub uniform_conflict: Option<u64>,
     /// Whether the code is right when the lanes that take a branch run first.
     pub is_right_in_other_order: bool,
+    /// The instructions that may have to do with the fault, in order.
+    pub mnemonics: Vec<String>,
     /// An instruction that is compiled rightly when it is hidden from the optimiser.
     pub cure: Option<String>,
     /// At -O0, and at the level that fails.
@@ -59,22 +59,24 @@ fn elsewhere(
     Ok(results)
 }
 
-fn cure(oracle: &mut Oracle, case: &Case, build: &Build) -> Result<Option<String>, Error> {
-    let mut mnemonics = features::telling_mnemonics(&flatten::flattened(case));
-    mnemonics.reverse();
-    mnemonics.truncate(MOST_HIDDEN);
+fn cure(
+    oracle: &mut Oracle,
+    case: &Case,
+    build: &Build,
+    mnemonics: &[String],
+) -> Result<Option<String>, Error> {
+    let mnemonics = mnemonics.iter().rev().take(MOST_HIDDEN);
     let hidden = |mnemonic: &String| hiding(case, |it| it.mnemonic() == *mnemonic);
-    let cases: Vec<_> = mnemonics.iter().map(hidden).collect();
+    let cases: Vec<_> = mnemonics.clone().map(hidden).collect();
     let verdicts = oracle.verdicts(&cases, std::slice::from_ref(build))?;
-    Ok(mnemonics.into_iter().zip(verdicts).find(|it| it.1 == [Verdict::Agree]).map(|it| it.0))
+    Ok(mnemonics.zip(verdicts).find(|it| it.1 == [Verdict::Agree]).map(|it| it.0.clone()))
 }
 
 fn is_right_in_other_order(oracle: &mut Oracle, case: &Case, build: &Build) -> Result<bool, Error> {
     if case.launch.geometry.threads() == 1 || oracle.settings.gpu.is_some() {
         return Ok(false);
     }
-    let trial = Trial { case, reference: &oracle.reference(case)?, build, is_alone: true };
-    Ok(oracle.try_in_other_order(&[trial])?[0].judgement.verdict == Verdict::Agree)
+    Ok(oracle.verdict_in_other_order(case, build)? == Verdict::Agree)
 }
 
 impl Explanation {
@@ -114,8 +116,14 @@ impl Explanation {
             kernel.map(|kernel| departure::listing(kernel)).unwrap_or_default()
         };
         let reason = failing.first().and_then(|run| run.reason.clone());
-        let cure = if versions.is_empty() { None } else { cure(oracle, &subject.case, build)? };
+        let mnemonics = features::telling_mnemonics(&flatten::flattened(&subject.case));
+        let cure = if versions.is_empty() {
+            None
+        } else {
+            cure(oracle, &subject.case, build, &mnemonics)?
+        };
         Ok(Self {
+            mnemonics,
             cure,
             is_right_in_other_order: is_right_in_other_order(oracle, &subject.case, build)?,
             reason: reason.unwrap_or_else(|| "a wrong value is stored".into()),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::explanation::Explanation;
 use super::rules::{self, Rule, Use};
-use crate::analysis::{features, flatten, roles};
+use crate::analysis::roles;
 use crate::finding::Finding;
 use crate::{Case, Executor, Holder, Verdict};
 
@@ -13,8 +13,7 @@ const MOST_NAMED: usize = 3;
 const MANUAL: &str = "https://docs.nvidia.com/cuda/parallel-thread-execution/";
 
 /// Such as "`cvt.sat.u32.s32` after `abs.s32`".
-fn operations(case: &Case) -> Option<String> {
-    let names = features::telling_mnemonics(&flatten::flattened(case));
+fn operations(names: &[String]) -> Option<String> {
     let quoted: Vec<_> = names.iter().rev().take(MOST_NAMED).map(|it| format!("`{it}`")).collect();
     match &quoted[..] {
         [] => None,
@@ -23,8 +22,8 @@ fn operations(case: &Case) -> Option<String> {
     }
 }
 
-fn title(finding: &Finding, case: &Case, explanation: &Explanation) -> String {
-    let subject = match operations(case) {
+fn title(finding: &Finding, explanation: &Explanation) -> String {
+    let subject = match operations(&explanation.mnemonics) {
         _ if explanation.uniform_conflict.is_some() => {
             return "A value that differs by lane is kept in a uniform register".into();
         }
@@ -62,8 +61,7 @@ fn cited(rule: &Rule) -> String {
     format!("{} (\"{}\")", rule.text, rule.section)
 }
 
-fn manual(case: &Case, uses: &[Use]) -> String {
-    let mnemonics = features::telling_mnemonics(&flatten::flattened(case));
+fn manual(mnemonics: &[String], uses: &[Use]) -> String {
     let opcodes = mnemonics.iter().filter_map(|mnemonic| mnemonic.split('.').next());
     let opcodes: BTreeSet<_> = opcodes.map(|opcode| format!("`{opcode}`")).collect();
     let entries = match Vec::from_iter(opcodes).join(", ") {
@@ -109,7 +107,7 @@ pub(super) fn heading(finding: &Finding, usual_title: impl FnOnce() -> String) -
 
 pub(super) fn statement(finding: &Finding, case: &Case, explanation: &Explanation) -> String {
     let Finding { ptxas, arch, opt, signature, .. } = finding;
-    let mut text = heading(finding, || title(finding, case, explanation));
+    let mut text = heading(finding, || title(finding, explanation));
     text +=
         &format!("Found with ptxas {ptxas} at -O{opt} for {arch}. Signature: `{signature}`\n\n");
     text += &match &finding.difference {
@@ -128,5 +126,5 @@ pub(super) fn statement(finding: &Finding, case: &Case, explanation: &Explanatio
     let uses = uses(case, explanation);
     let cautions = cautions(finding, &uses, explanation);
     let cautions = String::from_iter(cautions.iter().map(|caution| format!("- {caution}\n")));
-    text + &manual(case, &uses) + &format!("## How sure this is\n\n{cautions}\n")
+    text + &manual(&explanation.mnemonics, &uses) + &format!("## How sure this is\n\n{cautions}\n")
 }

@@ -13,7 +13,7 @@ use super::tools::Tools;
 use crate::arguments::Pattern;
 use crate::reduce::{Depth, Reduction};
 use crate::triage::{self, CANDIDATES_ALONE, Symptom};
-use crate::{Build, Case, Draft, Error, Finding, Holder, Oracle, Subject, Verdict};
+use crate::{Build, Case, Draft, Earlier, Error, Finding, Holder, Oracle, Subject, Verdict};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -137,8 +137,7 @@ impl Program {
             generated,
             hits,
             cpp: None,
-            earlier,
-            is_same_case: false,
+            earlier: earlier.map(Earlier::OtherCase),
         };
         let finding = draft.save(&mut oracle, &compilers, &folder)?;
         Ok(Reduced {

@@ -10,7 +10,7 @@ use super::tools::Tools;
 use crate::case::MOST_PTX_BYTES;
 use crate::finding::{CPP_PROGRAM, REPRODUCER};
 use crate::triage::{self, Name, Symptom};
-use crate::{Cpp, Culprit, Draft, Error, Finding, Oracle};
+use crate::{Cpp, Culprit, Draft, Earlier, Error, Finding, Oracle};
 
 fn stored_cpp(finding: &Finding, folder: &Path) -> Result<Option<Cpp>, Error> {
     let Some(origin) = finding.source.clone() else { return Ok(None) };
@@ -51,8 +51,7 @@ impl Program {
             generated: finding.generated.clone(),
             hits: finding.hits,
             cpp,
-            earlier: Some(finding),
-            is_same_case: true,
+            earlier: Some(Earlier::SameCase(finding)),
         };
         let versions = releases(tools, since, &mut Vec::new())?;
         let folder = OutputFolder::prepare(folder, &Finding::FILES, Replace::Always)?;

@@ -1,5 +1,7 @@
 //! The edits worth trying on a case, from coarse to fine.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use warpscope_launch::Geometry;
 use warpscope_ptx::Instruction;
@@ -20,6 +22,8 @@ pub(super) struct Trace {
     pub path: Vec<u32>,
     /// By instruction: what it last computed there.
     pub values: FxHashMap<u32, Vec<u64>>,
+    /// Where the buffers and the variables of the launch lay.
+    pub memory: Vec<Range<u64>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,6 +48,7 @@ pub(super) fn tiers(
             instruction,
             widths,
             function,
+            memory: &trace.memory,
             values: trace.values.get(&instruction.position.line).map_or(&[], Vec::as_slice),
         })
     });

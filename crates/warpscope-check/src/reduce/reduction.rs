@@ -4,7 +4,7 @@ use super::propose::Depth;
 use super::search::Search;
 use super::{liberties, sweep, tidy};
 use crate::analysis::flatten::flattened;
-use crate::execute::{Reference, interpret, last_writers, writer_of};
+use crate::execute::{Reference, interpret, trace_reference, writer_of};
 use crate::{Case, Difference, Error, Limits, Verdict};
 
 /// A candidate may take twice the steps of the original and this many more. Past that, one of its
@@ -48,15 +48,16 @@ pub enum Test {
     Fails(Option<Difference>),
 }
 
-/// Where threads share an output word, the one with the wrong value may not be the last to store.
-fn has_word_for_each_thread(case: &Case, limits: &Limits) -> Result<bool, Error> {
-    match case.launch.geometry.threads() {
-        1 => Ok(true),
-        threads @ ..=MOST_THREADS_WITH_OWN_WORDS => {
-            Ok(last_writers(case, limits)? as u64 == threads)
-        }
-        _ => Ok(false),
+/// A run of the reference, and whether each thread is the last to store some word. Where threads
+/// share one, the thread with the wrong value may not be the last.
+fn interpret_with_writers(case: &Case, limits: &Limits) -> Result<(Reference, bool), Error> {
+    let threads = case.launch.geometry.threads();
+    if threads == 1 || threads > MOST_THREADS_WITH_OWN_WORDS {
+        return Ok((interpret(case, limits)?, threads == 1));
     }
+    let reference = trace_reference(case, limits, u64::MAX)?;
+    let has_own_words = reference.as_ref().is_ok_and(|it| it.last_writers() as u64 == threads);
+    Ok((reference, has_own_words))
 }
 
 impl Reduction {
@@ -103,7 +104,7 @@ impl Reduction {
         count: usize,
         limits: &Limits,
     ) -> Result<Vec<(Case, Reference)>, Error> {
-        let current = interpret(&self.search.best, limits)?;
+        let (current, has_own_words) = interpret_with_writers(&self.search.best, limits)?;
         let needs_result = self.needs_result || current.is_ok();
         // Reading what was never written may change nothing, but it would discredit a report.
         let reads_unwritten = |reference: &Reference| {
@@ -112,19 +113,20 @@ impl Reduction {
         let is_clean = current.is_ok() && !reads_unwritten(&current);
         let unwritten = sweep::unwritten_registers(&self.search.best);
         let liberties = liberties::count(&self.search.best);
-        let has_own_words = has_word_for_each_thread(&self.search.best, limits)?;
         self.search.propose(count, limits, |case| {
             if sweep::unwritten_registers(case) > unwritten || liberties::count(case) > liberties {
                 return Ok(None);
             }
-            let reference = interpret(case, limits)?;
+            let (reference, keeps_own_words) = match has_own_words {
+                true => interpret_with_writers(case, limits)?,
+                false => (interpret(case, limits)?, true),
+            };
             let is_fit = if reference.is_ok() {
                 !(is_clean && reads_unwritten(&reference))
             } else {
                 !needs_result
             };
-            let is_fit = is_fit && (!has_own_words || has_word_for_each_thread(case, limits)?);
-            Ok(is_fit.then_some(reference))
+            Ok((is_fit && keeps_own_words).then_some(reference))
         })
     }
 

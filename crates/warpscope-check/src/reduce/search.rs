@@ -106,10 +106,12 @@ impl Search {
     }
 
     fn trace(&self, limits: &Limits) -> Result<Trace, Error> {
-        let reference = trace_reference(&self.best, limits, self.thread)?;
-        let steps = reference.map(|it| it.completion.details.trace).unwrap_or_default();
         let mut trace = Trace::default();
-        for steps in steps.chunk_by(|a, b| a.line == b.line) {
+        let Ok(expected) = trace_reference(&self.best, limits, self.thread)? else {
+            return Ok(trace);
+        };
+        trace.memory.extend(expected.regions.iter().map(|region| region.addresses.clone()));
+        for steps in expected.completion.details.trace.chunk_by(|a, b| a.line == b.line) {
             let results = steps.iter().flat_map(|step| &step.results);
             trace.values.insert(steps[0].line, results.map(|it| it.value).collect());
             trace.path.push(steps[0].line);

@@ -1,16 +1,22 @@
 //! The edits that concern one instruction.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use warpscope_ptx::{Function, Instruction, Operand, Space, Statement};
 
 use super::edit::{Change, Edit};
 use crate::analysis::roles;
 
+/// A pointer may be this far outside its buffer, before an index is added to it.
+const REACH_BYTES: u64 = 1 << 28;
+
 pub(super) struct Site<'a> {
     pub instruction: &'a Instruction,
     pub widths: &'a FxHashMap<&'a str, u32>,
     pub function: &'a Function,
     pub values: &'a [u64],
+    pub memory: &'a [Range<u64>],
 }
 
 fn movement(register: &str, bits: u32, source: Operand) -> Instruction {
@@ -48,11 +54,19 @@ impl Site<'_> {
             .filter(|results| !results.is_empty())
     }
 
+    fn is_address(&self, bits: u32, value: u64) -> bool {
+        let is_near = |addresses: &Range<u64>| {
+            value.saturating_add(REACH_BYTES) > addresses.start
+                && value.saturating_sub(REACH_BYTES) < addresses.end
+        };
+        bits == 64 && self.memory.iter().any(is_near)
+    }
+
     /// Its results as constants. An address is no constant.
     pub fn frozen(&self) -> Option<Change> {
         let results = self
             .results()
-            .filter(|results| !results.iter().any(|it| looks_like_address(it.1, it.2)))?;
+            .filter(|results| !results.iter().any(|it| self.is_address(it.1, it.2)))?;
         Some(
             self.replaced(
                 results.into_iter().map(|(name, bits, value)| {
@@ -103,7 +117,7 @@ impl Site<'_> {
     pub fn exposure(&self) -> Option<Change> {
         let &[(name, bits, value)] = self.results().as_deref()? else { return None };
         let is_worth_it = self.function.is_kernel
-            && !looks_like_address(bits, value)
+            && !self.is_address(bits, value)
             && !["mov", "ld"].contains(&&*self.instruction.opcode);
         is_worth_it.then(|| Change::Expose {
             number: self.instruction.position.line,
@@ -115,7 +129,7 @@ impl Site<'_> {
 
     pub fn hidden(&self, is_in_buffer: bool) -> Option<Change> {
         let &[(name, bits, value)] = self.results().as_deref()? else { return None };
-        (!looks_like_address(bits, value)).then(|| Change::Hide {
+        (!self.is_address(bits, value)).then(|| Change::Hide {
             instruction: self.instruction.position.line,
             register: name.to_owned(),
             bits,
@@ -131,7 +145,7 @@ impl Site<'_> {
             Vec::from_iter((self.instruction.opcode != "ret").then_some(keeping_dead_code));
         if let Some(&[(name, bits, value)]) =
             self.results().as_deref().filter(|_| self.function.is_kernel)
-            && !looks_like_address(bits, value)
+            && !self.is_address(bits, value)
         {
             edits.extend([false, true].map(|is_in_buffer| Edit::new(self.hidden(is_in_buffer))));
             let thread = Instruction::new(
@@ -192,13 +206,6 @@ impl Site<'_> {
         };
         ty(first).is_some() && ty(first) == ty(second)
     }
-}
-
-fn looks_like_address(bits: u32, value: u64) -> bool {
-    let is_laid_out = (1 << 40..1 << 47).contains(&value) && value >> 28 & 0xf == 0;
-    // Linux maps memory just below the stack, and a saved launch may keep such addresses.
-    let is_mapped = (0x7e << 40..1 << 47).contains(&value);
-    bits == 64 && (is_laid_out || is_mapped)
 }
 
 fn takes_literals(instruction: &Instruction) -> bool {

@@ -191,7 +191,6 @@ impl Run<'_> {
                 hits: 1,
                 cpp,
                 earlier: None,
-                is_same_case: false,
             };
             // One that is there already is ours, from a run that was killed before it counted it.
             let path = self.campaign.folder.join(written);
