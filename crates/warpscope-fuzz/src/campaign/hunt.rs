@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use warpscope_check::{Case, Error, Oracle, Outcome, Trial, Tried, Verdict, triage};
+use warpscope_check::{Build, Case, Error, Oracle, Outcome, Trial, Tried, Verdict, triage};
 use warpscope_cuda::CompileFailure;
 use warpscope_launch::StopKind;
 
@@ -12,13 +12,13 @@ use super::state::Exception;
 /// One program in this many is run at -O0 as well, as a test of the two executors.
 const UNOPTIMISED_SAMPLE: u64 = 64;
 
-/// `None` if the program agrees. Generated programs are valid and fit their launches, so a refusal
-/// or a cubin without the kernel shows a tool that is unfit for the whole campaign.
+/// `None` if the program agrees. Generated programs fit their launches, so a cubin without the
+/// kernel shows a tool that is unfit for the whole campaign.
 fn exception_of(tried: Tried, seed: u64) -> Result<Option<Exception>, Error> {
     let verdict = tried.judgement.verdict;
     let time_limit = match tried.outcome {
-        Outcome::NotCompiled(refusal @ CompileFailure::Refused(_)) => {
-            return Err(Error::Request(format!("for seed {seed}, {refusal}")));
+        Outcome::NotCompiled(CompileFailure::Refused(said)) => {
+            return Ok(Some(Exception::refused("ptxas refused the source", &said)));
         }
         Outcome::Stopped(stop) if stop.kind == StopKind::BadLaunch => {
             return Err(Error::Request(format!("for seed {seed}, the cubin is unfit: {stop}")));
@@ -33,6 +33,22 @@ fn exception_of(tried: Tried, seed: u64) -> Result<Option<Exception>, Error> {
     };
     exception.time_limit = time_limit;
     Ok(Some(exception))
+}
+
+/// Generated programs are valid, so a ptxas that refuses one lacks some instruction, and one that
+/// refuses them all is unfit for the campaign.
+fn require_accepted(build: &Build, trials: &[Trial], tried: &[Tried]) -> Result<(), Error> {
+    let own = trials.iter().zip(tried).filter(|(trial, _)| trial.build == build);
+    let refusals = own.map(|(_, tried)| match &tried.outcome {
+        Outcome::NotCompiled(refusal @ CompileFailure::Refused(_)) => Some(refusal),
+        _ => None,
+    });
+    match refusals.collect::<Option<Vec<_>>>().as_deref() {
+        Some([first, _, ..]) => {
+            Err(Error::Request(format!("with {}, {first}", build.ptxas.version())))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl Run<'_> {
@@ -100,7 +116,11 @@ impl Run<'_> {
         }
         let gravity = |exception: &Option<Exception>| exception.as_ref().map(|it| it.verdict);
         let mut gravest = vec![None; cases.len()];
-        for (place, tried) in owners.into_iter().zip(oracle.try_all(&trials)?) {
+        let tried = oracle.try_all(&trials)?;
+        for build in &self.builds {
+            require_accepted(build, &trials, &tried)?;
+        }
+        for (place, tried) in owners.into_iter().zip(tried) {
             let exception = exception_of(tried, seeds[place])?;
             if gravity(&exception) > gravity(&gravest[place]) {
                 gravest[place] = exception;

@@ -14,7 +14,7 @@ use super::schedule::{Schedule, Work};
 use super::state::{Exception, FILE, State};
 use super::summary::Summary;
 use crate::cuda::FrontEnd;
-use crate::generate::Generator;
+use crate::generate::{Generator, Release};
 
 /// When the time is up no work starts, and what is under way has this long to finish.
 const GRACE: Duration = Duration::from_secs(2);
@@ -64,9 +64,15 @@ impl<'a> Run<'a> {
         state.reopen_undecided(campaign.programs(), campaign.settings.time_limit);
         let build = |ptxas| Build::new(ptxas, campaign.arch, campaign.opt);
         let plan = state.plan.clone();
+        let oldest = Release::oldest(plan.ptxas.iter().map(String::as_str));
         let run = Self {
             campaign,
-            generator: Generator::of_version(plan.generator_version, &plan.shape, plan.arch)?,
+            generator: Generator::of_version(
+                plan.generator_version,
+                &plan.shape,
+                plan.arch,
+                oldest,
+            )?,
             plan,
             front_end: campaign.nvcc.clone().map(|nvcc| FrontEnd { nvcc, target: campaign.arch }),
             builds: campaign.ptxas.iter().map(build).collect(),

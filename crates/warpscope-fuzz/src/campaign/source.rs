@@ -16,7 +16,7 @@ use crate::cuda::{self, Compiled, FrontEnd, Program};
 pub(super) enum Drawn {
     Ready(Case),
     WrongPtx,
-    /// With the first thing that nvcc said.
+    /// With what nvcc said.
     Refused(String),
 }
 
@@ -32,20 +32,9 @@ impl Drawn {
         match self {
             Self::Ready(case) => Ok(case),
             Self::WrongPtx => Err(Exception::failure(Verdict::Miscompile)),
-            Self::Refused(said) => Err(Exception::undecided(
-                Verdict::Inconclusive,
-                &format!("nvcc made no PTX: {said}"),
-            )),
+            Self::Refused(said) => Err(Exception::refused("nvcc made no PTX", &said)),
         }
     }
-}
-
-/// Without the name of the scratch file that it is about.
-fn first_error(diagnostics: &str) -> String {
-    let line = diagnostics.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    line.split_once("error")
-        .map_or(line, |(_, rest)| rest.trim_start_matches([':', ' ']))
-        .to_owned()
 }
 
 /// Those that compile, each with its index.
@@ -105,7 +94,7 @@ impl Run<'_> {
             drawn.push(match result {
                 Ok(compiled) if fault(oracle, &compiled)?.is_some() => Drawn::WrongPtx,
                 Ok(compiled) => Drawn::Ready(compiled.case),
-                Err(diagnostics) => Drawn::Refused(first_error(&diagnostics.to_string())),
+                Err(diagnostics) => Drawn::Refused(diagnostics.to_string()),
             });
         }
         Ok(drawn)

@@ -64,6 +64,14 @@ impl Exception {
         let cause = reason.rsplit_once(" (").map_or(reason, |(cause, _place)| cause);
         Self { reason: Some(cause.to_owned()), ..Self::failure(verdict) }
     }
+
+    /// With the first error of a tool, less the place in a scratch file that it is about.
+    pub fn refused(what: &str, diagnostics: &str) -> Self {
+        let lines = || diagnostics.lines().filter(|line| !line.trim().is_empty());
+        let error = lines().find_map(|line| Some(line.split_once("error")?.1));
+        let said = error.or(lines().next()).unwrap_or_default().trim_start_matches([':', ' ']);
+        Self::undecided(Verdict::Inconclusive, &format!("{what}: {said}"))
+    }
 }
 
 pub(super) fn keep_least(seeds: &mut BTreeMap<String, u64>, reason: String, seed: u64) {

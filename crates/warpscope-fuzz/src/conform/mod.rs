@@ -10,7 +10,7 @@ use recording::{Digested, Gave, Program, Recorded};
 use warpscope_check::{Build, Case, Error, Oracle, Subject, Task, Trial};
 use warpscope_cuda::Ptxas;
 
-use crate::generate::{Generator, Shape, probe};
+use crate::generate::{Generator, Release, Shape, probe};
 
 const LEVELS: [u8; 2] = [0, 3];
 /// Programs in memory at once. A cancellation loses no more than these.
@@ -62,7 +62,12 @@ fn made(vectors: &Vectors) -> Result<(usize, Items<'_>), Error> {
         forms.filter(|(_, form)| form.is_on(target) && form.families[0] != "approx").collect();
     let seeds = 0..vectors.generated_programs.min(MOST_GENERATED_PROGRAMS);
     let count = forms.len() + seeds.end as usize;
-    let generator = Generator::of_version(vectors.generator_version(), &Shape::default(), target)?;
+    let generator = Generator::of_version(
+        vectors.generator_version(),
+        &Shape::default(),
+        target,
+        Release::CURRENT,
+    )?;
     let probes = forms
         .into_iter()
         .map(move |(seed, form)| (form.mnemonic.clone(), probe(form, target, seed)));

@@ -9,6 +9,7 @@ use super::extension::Extension;
 use super::menu::Menu;
 use super::pipeline::Plan;
 use super::policy::Policy;
+use super::release::Release;
 use super::shape::{self, Shape};
 use super::{Body, Builder, INPUT_WORDS, values};
 
@@ -34,17 +35,23 @@ pub(super) fn empty_module(target: Target, has_recent_forms: bool) -> Module {
 
 impl Generator {
     pub fn new(shape: &Shape, target: Target) -> Result<Self, Error> {
-        Self::of_version(GENERATOR_VERSION, shape, target)
+        Self::of_version(GENERATOR_VERSION, shape, target, Release::CURRENT)
     }
 
-    /// The generator as an earlier release had it.
-    pub fn of_version(version: u32, shape: &Shape, target: Target) -> Result<Self, Error> {
+    /// The generator as an earlier release had it, for `ptxas` and later ones.
+    pub fn of_version(
+        version: u32,
+        shape: &Shape,
+        target: Target,
+        mut ptxas: Release,
+    ) -> Result<Self, Error> {
         shape.validate()?;
         let mut shape = shape.clone();
         match version {
             GENERATOR_VERSION => {}
             FIRST_RELEASED_VERSION => {
-                shape.disabled.extend(shape::later_families().map(str::to_owned))
+                shape.disabled.extend(shape::later_families().map(str::to_owned));
+                ptxas = Release::CURRENT;
             }
             _ => {
                 return Err(Error::Request(format!(
@@ -58,7 +65,7 @@ impl Generator {
                 "programs are generated for sm_80 and later, not for {target}"
             )));
         }
-        Ok(Self { menu: Menu::new(&shape, target), shape })
+        Ok(Self { menu: Menu::new(&shape, target, ptxas), shape })
     }
 
     pub fn case(&self, seed: u64) -> Case {
@@ -66,7 +73,7 @@ impl Generator {
         let policy = Policy::draw(&mut random, &self.shape, &self.menu);
         let threads = if policy.uses("barrier") { random.pick(&[64, 96, 128]) } else { 32 };
         let pipeline = policy.has(Extension::Pipeline);
-        let pipeline = pipeline.then(|| Plan::draw(&mut random, self.menu.target, threads));
+        let pipeline = pipeline.then(|| Plan::draw(&mut random, &self.menu, threads));
         let threads = pipeline.as_ref().map_or(threads, Plan::threads);
         let mut module = empty_module(self.menu.target, !self.shape.forbids(&[RECENT]));
         let builder = Builder::new(

@@ -125,7 +125,7 @@ mod tests {
 
     #[test]
     fn nearly_all_that_libraries_compute_is_a_form_of_the_table() {
-        let menu = Menu::new(&Shape::default(), Target::sm(120));
+        let menu = Menu::new(&Shape::default(), Target::sm(120), crate::generate::Release::CURRENT);
         let exact = IDIOMS.roots.iter().filter(|(_, it)| !it.contains("approx"));
         let (known, unknown): (Vec<_>, Vec<_>) =
             exact.partition(|(_, it)| menu.named(it).is_some());

@@ -7,10 +7,12 @@ use warpscope_interp::{Domain, Form, VARIANT};
 
 use super::compute::kind_of;
 use super::pools::Kind;
+use super::release::Release;
 use super::shape::Shape;
 
 pub(super) struct Menu {
     pub target: Target,
+    pub release: Release,
     /// What programs draw from, by family and then by pattern.
     pub families: BTreeMap<&'static str, Vec<Vec<&'static Form>>>,
     /// What an idiom or a pattern may name: all that is not disabled.
@@ -38,13 +40,14 @@ pub(super) fn stands_alone(form: &Form) -> bool {
 }
 
 impl Menu {
-    pub fn new(shape: &Shape, target: Target) -> Self {
+    pub fn new(shape: &Shape, target: Target, release: Release) -> Self {
         let variants = if shape.forbids(&[VARIANT]) { &[] } else { warpscope_interp::variants() };
         let forms = warpscope_interp::forms().iter().chain(variants);
         let mut forms: Vec<_> =
             forms.filter(|form| form.is_on(target) && !shape.forbids(&form.families)).collect();
+        forms.retain(|form| release.accepts(form, target));
         let (families, by_mnemonic, by_likeness) = Default::default();
-        let mut menu = Self { target, families, by_mnemonic, by_likeness };
+        let mut menu = Self { target, release, families, by_mnemonic, by_likeness };
         for &form in forms.iter().filter(|form| stands_alone(form)) {
             menu.by_mnemonic.entry(&form.mnemonic).or_insert(form);
             if !form.families.contains(&VARIANT) {

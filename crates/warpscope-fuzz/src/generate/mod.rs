@@ -24,6 +24,7 @@ mod policy;
 mod pools;
 mod pressure;
 mod probe;
+mod release;
 mod results;
 mod shape;
 pub(crate) mod values;
@@ -32,6 +33,7 @@ mod writer;
 
 pub use generator::{FIRST_RELEASED_VERSION, GENERATOR_VERSION, Generator};
 pub use probe::probe;
+pub use release::Release;
 pub use shape::{ControlFlow, Shape, families};
 use warpscope_check::Random;
 use warpscope_ptx::{Item, Operand, Statement};

@@ -223,7 +223,7 @@ mod tests {
     #[test]
     fn every_pattern_mostly_gives_a_tree_at_some_width() {
         let shape = Shape::default();
-        let menu = Menu::new(&shape, Target::sm(90));
+        let menu = Menu::new(&shape, Target::sm(90), crate::generate::Release::CURRENT);
         let mut random = Random::new(1);
         let policy = Policy::draw(&mut random, &shape, &menu);
         let mut items = Vec::new();

@@ -2,7 +2,9 @@
 
 use sha2::{Digest, Sha256};
 use warpscope_check::{Limits, Target, Verdict, interpret};
-use warpscope_fuzz::generate::{ControlFlow, GENERATOR_VERSION, Generator, Shape, families};
+use warpscope_fuzz::generate::{
+    ControlFlow, GENERATOR_VERSION, Generator, Release, Shape, families,
+};
 
 fn text(shape: &Shape, seeds: u64) -> String {
     let generator = Generator::new(shape, Target::sm(103)).unwrap();
@@ -10,7 +12,12 @@ fn text(shape: &Shape, seeds: u64) -> String {
 }
 
 fn digest(version: u32, target: &str) -> String {
-    let generator = Generator::of_version(version, &Shape::default(), target.parse().unwrap());
+    let generator = Generator::of_version(
+        version,
+        &Shape::default(),
+        target.parse().unwrap(),
+        Release::CURRENT,
+    );
     let generator = generator.unwrap();
     let mut digest = Sha256::new();
     for seed in 0..100 {
@@ -41,7 +48,13 @@ fn a_seed_and_a_version_always_give_the_same_program() {
     let found = pinned.map(|(version, target, _)| digest(version, target));
     assert_eq!(found, pinned.map(|(.., digest)| digest), "new programs need a new version");
     assert!(
-        Generator::of_version(GENERATOR_VERSION + 1, &Shape::default(), Target::sm(90)).is_err()
+        Generator::of_version(
+            GENERATOR_VERSION + 1,
+            &Shape::default(),
+            Target::sm(90),
+            Release::CURRENT
+        )
+        .is_err()
     );
 }
 

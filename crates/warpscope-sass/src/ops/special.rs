@@ -37,6 +37,7 @@ fn named(name: &str) -> Option<Special> {
         "SR_GTMASK" => OfLane(|lane| u32::MAX << lane << 1),
         "SR_LTMASK" => OfLane(|lane| !(u32::MAX << lane)),
         "SR_LEMASK" => OfLane(|lane| !(u32::MAX << lane << 1)),
+        "SR_SWINLO" => OfWarp(|_| window::SHARED as u32),
         "SR_SWINHI" => OfWarp(|_| (window::SHARED >> 32) as u32),
         "SR_LMEMHIOFF" => OfWarp(|_| STACK_BOTTOM),
         "SR_SMEMSZ" => OfWarp(|core| core.machine.shape.shared_bytes),

@@ -5,16 +5,16 @@ use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use warpscope_check::{Finding, Target};
-use warpscope_cuda::Nvcc;
+use warpscope_check::Finding;
+use warpscope_cuda::{Nvcc, Ptxas};
 use warpscope_fuzz::campaign::{Campaign, Summary};
+use warpscope_fuzz::generate::Release;
 
 use crate::flags::shape::{Language, ShapeFlags};
 use crate::flags::tools::{self, ToolFlags, unsigned};
 use crate::render::{self, FAINT, Format, WARNING};
 use crate::status::Status;
 
-pub const DEFAULT_TARGET: Target = Target::sm(103);
 /// For one run of ptxas on generated programs, which should take it under a second.
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
@@ -114,7 +114,6 @@ impl Opts {
         let shape = self.shape.shape()?;
         let mut tools = self.tools.tools(self.gpu)?;
         tools.settings.time_limit = self.tools.timeout.unwrap_or(TIME_LIMIT);
-        let target = self.tools.target(&tools, DEFAULT_TARGET);
         let is_cpp = self.shape.source == Language::Cuda;
         ensure!(is_cpp || self.nvcc.is_none(), "--nvcc needs --source cuda");
         let nvcc = is_cpp.then(|| tools.toolchain.nvcc(self.nvcc.as_deref())).transpose()?;
@@ -122,6 +121,8 @@ impl Opts {
             Some(own) if tools.ptxas.is_empty() => vec![own],
             _ => tools.compilers(None)?,
         };
+        let oldest = Release::oldest(compilers.iter().map(Ptxas::version));
+        let target = self.tools.target(&tools, oldest.default_target());
         let mut campaign = Campaign::new(self.out.clone(), tools.settings, compilers, target);
         campaign.shard = self.shard.map_or_else(slurm_shard, |it| Ok(Some(it)))?.unwrap_or((0, 1));
         campaign.jobs = self.jobs.map_or(campaign.jobs, usize::from);

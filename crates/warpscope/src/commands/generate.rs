@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use warpscope_files::{OutputFile, stored};
 use warpscope_fuzz::cuda;
-use warpscope_fuzz::generate::{GENERATOR_VERSION, Generator};
+use warpscope_fuzz::generate::{GENERATOR_VERSION, Generator, Release};
 
 use crate::flags::launch::SAVED_LAUNCH;
 use crate::flags::shape::{Language, ShapeFlags};
@@ -22,9 +22,12 @@ pub struct Opts {
     /// In decimal or hex
     #[arg(long, value_name = "N", value_parser = tools::unsigned)]
     seed: u64,
-    /// The target, which decides the instructions to draw from
-    #[arg(long, value_name = "sm_NN", value_parser = tools::architecture, default_value_t = super::fuzz::DEFAULT_TARGET)]
-    arch: warpscope_check::Target,
+    /// The target, which decides the instructions to draw from [default: as for fuzz]
+    #[arg(long, value_name = "sm_NN", value_parser = tools::architecture)]
+    arch: Option<warpscope_check::Target>,
+    /// Leave out what this release refuses, as a campaign on it does
+    #[arg(long, value_name = "VERSION", value_parser = release)]
+    ptxas: Option<Release>,
     /// The `generator_version` of the finding or campaign that names the seed, for PTX
     #[arg(long, value_name = "N", default_value_t = GENERATOR_VERSION)]
     generator_version: u32,
@@ -49,18 +52,26 @@ pub struct Generated {
     cuda: Option<String>,
 }
 
+fn release(version: &str) -> anyhow::Result<Release> {
+    anyhow::ensure!(warpscope_cuda::is_version(version), "write a version, such as 12.4.131");
+    Ok(Release::oldest([version]))
+}
+
 impl Opts {
     pub fn run(self, format: Format) -> anyhow::Result<Status> {
         let shape = self.shape.shape()?;
+        let ptxas = self.ptxas.unwrap_or(Release::CURRENT);
+        let target = self.arch.unwrap_or(ptxas.default_target());
         let (launch, statements, text) = match self.shape.source {
             Language::Ptx => {
-                let generator = Generator::of_version(self.generator_version, &shape, self.arch)?;
+                let generator =
+                    Generator::of_version(self.generator_version, &shape, target, ptxas)?;
                 let case = generator.case(self.seed);
                 (case.launch.clone(), case.statements(), case.module.to_string())
             }
             Language::Cuda => {
                 let program = cuda::generate(self.seed, &shape);
-                let text = cuda::reproducer(&program, &format!("nvcc -arch={}", self.arch));
+                let text = cuda::reproducer(&program, &format!("nvcc -arch={target}"));
                 (program.launch(), program.statements(), text)
             }
         };

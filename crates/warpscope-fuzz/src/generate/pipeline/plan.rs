@@ -1,9 +1,11 @@
 //! What a pipeline is made of, and the data that goes through it.
 
-use warpscope_check::{Random, Target};
+use warpscope_check::Random;
 use warpscope_launch::{
     Buffer, Direction, Features, Launch, Pointer, Swizzle, TensorElement, TensorMap,
 };
+
+use crate::generate::menu::Menu;
 
 /// The source holds this many tiles, and a thread's share of one has this many bytes.
 pub(super) const TILES: u32 = 4;
@@ -82,12 +84,15 @@ impl Element {
 }
 
 impl Plan {
-    pub fn draw(random: &mut Random, target: Target, least_threads: u32) -> Self {
+    pub fn draw(random: &mut Random, menu: &Menu, least_threads: u32) -> Self {
         use {Element::*, Transport::*};
+        let target = menu.target;
         let has_warpgroups = target.number == 90 && target.features == Features::Architecture;
         let uses_warpgroup = has_warpgroups && random.percent(60);
         let transport = match target.number {
-            90.. => random.pick(&[Registers, Groups, Groups, Tracked, Bulk, Bulk, Tensor, Tensor]),
+            90.. if menu.release.has_bulk_copies() => {
+                random.pick(&[Registers, Groups, Groups, Tracked, Bulk, Bulk, Tensor, Tensor])
+            }
             _ => random.pick(&[Registers, Groups, Groups, Groups, Tracked]),
         };
         // An `mma` on 8-bit floats needs a later version of PTX than modules for sm_90 have.
