@@ -2,8 +2,10 @@ import json
 import signal
 import subprocess
 import time
+from pathlib import Path
 
-from conftest import HUNT, WARPSCOPE, as_json, warpscope
+import pytest
+from conftest import HUNT, WARPSCOPE, as_json, record_of, warpscope
 
 
 def outcome(summary):
@@ -42,6 +44,17 @@ def test_a_killed_campaign_resumes_and_finds_the_lost_negation(tmp_path):
 
     again = as_json(*hunt[:-1], tmp_path / "again", "--known", tmp_path)
     assert again["findings"] == [] and again["muted"] == summary["verdicts"]["miscompile"]
+
+
+@pytest.mark.parametrize("release", ["11.8.89", "12.4.131", "12.8.93"])
+def test_an_older_ptxas_is_given_only_what_it_knows(release, tmp_path):
+    hunt = ["fuzz", "--ptxas", release, "--count", "240", "--no-reduce", "--out", tmp_path]
+    summary = as_json(*hunt, status=1)
+    assert summary["programs"] == 240 and summary["undecided"] == {}
+    folder = Path(summary["findings"][0]["dir"])
+    seed = record_of(folder)["generated"]["seed"]
+    again = warpscope("gen", "--seed", seed, "--ptxas", release).stdout
+    assert again == (folder / "program.ptx").read_text()
 
 
 def test_the_environment_shapes_programs():

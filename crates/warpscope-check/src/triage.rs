@@ -10,9 +10,6 @@ use crate::analysis::features;
 use crate::reduce::{self, Candidate, Reduction, Test};
 use crate::{Build, Case, Error, Oracle, Outcome, Trial, Tried, Verdict};
 
-/// Starting the tools costs as much as compiling this many small kernels.
-pub const CANDIDATES_ALONE: usize = 40;
-
 /// What a case does wrong, and must go on doing.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -31,10 +28,18 @@ pub struct Symptom {
 }
 
 /// What groups a case with others.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Name {
     pub signature: String,
     pub features: BTreeSet<String>,
+    /// Such as `and+lop3`. It tells cases of one signature apart, unless it is empty.
+    pub opcodes: String,
+}
+
+impl Name {
+    pub fn new(signature: String, features: BTreeSet<String>) -> Self {
+        Self { signature, features, opcodes: String::new() }
+    }
 }
 
 impl Symptom {
@@ -149,18 +154,16 @@ fn keep_either_order(
     Ok(())
 }
 
-/// Shrinks cases side by side while each keeps its symptom, with `count` candidates each in a round.
-pub fn reduce(
+/// Shrinks cases by one round, side by side, while each keeps its symptom.
+pub fn reduce_once(
     oracle: &mut Oracle,
     searches: &mut [(&mut Reduction, &Symptom)],
-    count: usize,
-    progress: &dyn Fn(usize),
 ) -> Result<(), Error> {
     let (mut reductions, symptoms): (Vec<_>, Vec<&Symptom>) =
         searches.iter_mut().map(|(reduction, symptom)| (&mut **reduction, *symptom)).unzip();
     let unoptimised: Vec<_> = symptoms.iter().map(|symptom| symptom.build.at_level(0)).collect();
     let limits = oracle.settings.limits.clone();
-    reduce::run(&mut reductions, count, &limits, progress, |candidates| {
+    reduce::round(&mut reductions, &limits, |candidates| {
         let mut trials = Vec::new();
         for &Candidate { reduction, ref case, ref reference, is_strict } in candidates {
             let Symptom { build, verdict, .. } = symptoms[reduction];
@@ -208,7 +211,8 @@ pub fn names(
             _ if symptom.is_at_every_level => Some("O0"),
             _ => has_conflict.then_some(features::DIVERGENT_UNIFORM),
         };
-        Name { signature: features::signature(kind, &features, &failing), features }
+        let opcodes = if has_conflict { String::new() } else { features::opcodes(case) };
+        Name { signature: features::signature(kind, &features, &failing), features, opcodes }
     };
     Ok(cases.iter().zip(rows).map(name).collect())
 }
@@ -216,8 +220,5 @@ pub fn names(
 /// For a case that has not been reduced, which can be grouped with no other.
 pub fn name_unreduced(case: &Case, symptom: &Symptom) -> Name {
     let digest = hex::encode(&Sha256::digest(case.module.to_string())[..5]);
-    Name {
-        signature: format!("unreduced-{digest}@{}", symptom.build.ptxas.version()),
-        features: BTreeSet::new(),
-    }
+    Name::new(format!("unreduced-{digest}@{}", symptom.build.ptxas.version()), BTreeSet::new())
 }

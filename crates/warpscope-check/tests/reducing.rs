@@ -44,14 +44,19 @@ fn tests(candidates: &[Candidate], fails: impl Fn(&Candidate) -> bool) -> Result
     Ok(candidates.iter().map(test).collect())
 }
 
+fn settle(reductions: &mut [&mut Reduction], limits: &Limits, fails: impl Fn(&Candidate) -> bool) {
+    while reductions.iter().any(|it| !it.is_settled()) {
+        reduce::round(reductions, limits, |it| tests(it, &fails)).unwrap();
+    }
+}
+
 #[test]
 fn searches_side_by_side_each_keep_what_their_predicate_needs() {
     let limits = Limits::default();
     let [(_, mut first), (_, mut second)] = [start(&limits), start(&limits)];
     let needed = ["brev", "popc"];
     let fails = |it: &Candidate| has(&it.case, needed[it.reduction]) && has(&it.case, "st.global");
-    reduce::run(&mut [&mut first, &mut second], 10, &limits, &|_| {}, |it| tests(it, fails))
-        .unwrap();
+    settle(&mut [&mut first, &mut second], &limits, fails);
     for (reduction, [kept, dropped]) in [(first, ["brev", "popc"]), (second, ["popc", "brev"])] {
         let case = reduction.case();
         assert!(reduction.has_result() && has(&case, kept), "{}", case.module);
@@ -69,7 +74,7 @@ fn a_quick_test_that_leads_astray_is_corrected_by_the_strict_one() {
     let limits = Limits::default();
     let (_, mut reduction) = start(&limits);
     let fails = |it: &Candidate| !it.is_strict || has(&it.case, "brev");
-    reduce::run(&mut [&mut reduction], 10, &limits, &|_| {}, |it| tests(it, fails)).unwrap();
+    settle(&mut [&mut reduction], &limits, fails);
     assert!(reduction.has_result() && has(&reduction.case(), "brev"));
 }
 
@@ -77,14 +82,10 @@ fn a_quick_test_that_leads_astray_is_corrected_by_the_strict_one() {
 fn a_cancelled_search_holds_its_smallest_case() {
     let limits = Limits::default();
     let (original, mut reduction) = start(&limits);
-    let cancel_once_smaller = |statements| {
-        if statements < original.statements() {
-            limits.cancellation.cancel();
-        }
-    };
     let fails = |it: &Candidate| has(&it.case, "brev");
-    let ended =
-        reduce::run(&mut [&mut reduction], 2, &limits, &cancel_once_smaller, |it| tests(it, fails));
+    reduce::round(&mut [&mut reduction], &limits, |it| tests(it, fails)).unwrap();
+    limits.cancellation.cancel();
+    let ended = reduce::round(&mut [&mut reduction], &limits, |it| tests(it, fails));
     assert!(ended.unwrap_err().is_cancelled());
     assert!(
         has(&reduction.case(), "brev") && reduction.case().statements() < original.statements()

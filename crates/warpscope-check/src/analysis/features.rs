@@ -113,6 +113,13 @@ pub(crate) fn telling_mnemonics(case: &Case) -> Vec<String> {
     telling.into_iter().map(Instruction::mnemonic).filter(|it| seen.insert(it.clone())).collect()
 }
 
+/// Those of [`telling_mnemonics`], sorted and joined by `+`.
+pub(crate) fn opcodes(case: &Case) -> String {
+    let mnemonics = telling_mnemonics(&flatten::flattened(case));
+    let opcodes: BTreeSet<_> = mnemonics.iter().filter_map(|it| it.split('.').next()).collect();
+    Vec::from_iter(opcodes).join("+")
+}
+
 fn has_loop(body: &[Statement]) -> bool {
     let successors = flow::successors(body);
     let backward =

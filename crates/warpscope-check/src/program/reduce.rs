@@ -12,7 +12,7 @@ use super::open::Program;
 use super::tools::Tools;
 use crate::arguments::Pattern;
 use crate::reduce::{Depth, Reduction};
-use crate::triage::{self, CANDIDATES_ALONE, Symptom};
+use crate::triage::{self, Symptom};
 use crate::{Build, Case, Draft, Earlier, Error, Finding, Holder, Oracle, Subject, Verdict};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -163,12 +163,11 @@ fn search(
     let mut reduction =
         Reduction::new(case, symptom.verdict, Depth::Polish, &oracle.settings.limits)?;
     oracle.settings.limits.cancellation = reducing.enough.clone();
-    let searched = triage::reduce(
-        oracle,
-        &mut [(&mut reduction, symptom)],
-        CANDIDATES_ALONE,
-        reducing.progress,
-    );
+    let mut searched = Ok(());
+    while searched.is_ok() && !reduction.is_settled() {
+        (reducing.progress)(reduction.statements());
+        searched = triage::reduce_once(oracle, &mut [(&mut reduction, symptom)]);
+    }
     oracle.settings.limits.cancellation = whole;
     let is_finished = match searched {
         Err(Error::Cancelled) => false,

@@ -44,7 +44,7 @@ impl Program {
             ))
         })?;
         let draft = Draft {
-            name: Name { signature: finding.signature.clone(), features: finding.features.clone() },
+            name: Name::new(finding.signature.clone(), finding.features.clone()),
             symptom: &symptom,
             original: &finding.original(folder)?,
             reduced: finding.reduced.as_ref().map(|_| case),

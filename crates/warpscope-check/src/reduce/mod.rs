@@ -13,4 +13,4 @@ mod sweep;
 mod tidy;
 
 pub use propose::Depth;
-pub use reduction::{Candidate, Reduction, Test, run};
+pub use reduction::{Candidate, Reduction, Test, round};

@@ -34,6 +34,17 @@ pub enum Depth {
     Polish,
 }
 
+impl Depth {
+    /// It does not depend on what else is reduced in the same round, so neither does the result.
+    pub(super) fn candidates_per_round(self) -> usize {
+        match self {
+            Self::Structure => 10,
+            // Starting the tools costs as much as compiling this many small kernels.
+            Self::Polish => 40,
+        }
+    }
+}
+
 /// In tiers. A tier is tried only when those before it have nothing left.
 pub(super) fn tiers(
     case: &Case,

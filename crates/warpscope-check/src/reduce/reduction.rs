@@ -93,17 +93,21 @@ impl Reduction {
         self.has_result
     }
 
+    pub fn is_settled(&self) -> bool {
+        self.is_settled
+    }
+
+    pub fn statements(&self) -> usize {
+        self.search.best.statements()
+    }
+
     /// Goes on to what only makes the case easier to read.
     pub fn deepen(&mut self) {
         self.search.deepen();
         self.is_settled = false;
     }
 
-    fn proposals(
-        &mut self,
-        count: usize,
-        limits: &Limits,
-    ) -> Result<Vec<(Case, Reference)>, Error> {
+    fn proposals(&mut self, limits: &Limits) -> Result<Vec<(Case, Reference)>, Error> {
         let (current, has_own_words) = interpret_with_writers(&self.search.best, limits)?;
         let needs_result = self.needs_result || current.is_ok();
         // Reading what was never written may change nothing, but it would discredit a report.
@@ -113,7 +117,7 @@ impl Reduction {
         let is_clean = current.is_ok() && !reads_unwritten(&current);
         let unwritten = sweep::unwritten_registers(&self.search.best);
         let liberties = liberties::count(&self.search.best);
-        self.search.propose(count, limits, |case| {
+        self.search.propose(self.search.depth.candidates_per_round(), limits, |case| {
             if sweep::unwritten_registers(case) > unwritten || liberties::count(case) > liberties {
                 return Ok(None);
             }
@@ -131,14 +135,9 @@ impl Reduction {
     }
 
     /// With no proposal left, the result itself is put to the strict test.
-    fn candidates(
-        &mut self,
-        reduction: usize,
-        count: usize,
-        limits: &Limits,
-    ) -> Result<Vec<Candidate>, Error> {
+    fn candidates(&mut self, reduction: usize, limits: &Limits) -> Result<Vec<Candidate>, Error> {
         let limits = limits.with_steps(self.step_limit);
-        let mut cases = self.proposals(count, &limits)?;
+        let mut cases = self.proposals(&limits)?;
         self.is_concluding = cases.is_empty();
         if self.is_concluding {
             cases.push((self.case(), interpret(&self.case(), &limits)?));
@@ -178,32 +177,24 @@ impl Reduction {
     }
 }
 
-/// Each round gives `predicate` up to `count` candidates of each reduction, and takes a test for
-/// each. `progress` is given the statements that are left before each round.
+/// Gives `predicate` some candidates of each reduction that is not settled, and takes a test for
+/// each.
 ///
 /// After an error, such as the cancellation of `limits`, each still holds its smallest case.
-pub fn run(
+pub fn round(
     reductions: &mut [&mut Reduction],
-    count: usize,
     limits: &Limits,
-    progress: &dyn Fn(usize),
-    mut predicate: impl FnMut(&[Candidate]) -> Result<Vec<Test>, Error>,
+    predicate: impl FnOnce(&[Candidate]) -> Result<Vec<Test>, Error>,
 ) -> Result<(), Error> {
-    while reductions.iter().any(|reduction| !reduction.is_settled) {
-        let open = reductions.iter().filter(|reduction| !reduction.is_settled);
-        progress(open.map(|reduction| reduction.search.best.statements()).sum());
-        let mut candidates = Vec::new();
-        for (index, reduction) in reductions.iter_mut().enumerate().filter(|(_, it)| !it.is_settled)
-        {
-            candidates.extend(reduction.candidates(index, count, limits)?);
-        }
-        let tests = predicate(&candidates)?;
-        let mut tested = candidates.into_iter().zip(tests).peekable();
-        for (index, reduction) in reductions.iter_mut().enumerate().filter(|(_, it)| !it.is_settled)
-        {
-            let own = std::iter::from_fn(|| tested.next_if(|(it, _)| it.reduction == index));
-            reduction.accept(own.collect(), limits)?;
-        }
+    let mut candidates = Vec::new();
+    for (index, reduction) in reductions.iter_mut().enumerate().filter(|(_, it)| !it.is_settled) {
+        candidates.extend(reduction.candidates(index, limits)?);
+    }
+    let tests = predicate(&candidates)?;
+    let mut tested = candidates.into_iter().zip(tests).peekable();
+    for (index, reduction) in reductions.iter_mut().enumerate().filter(|(_, it)| !it.is_settled) {
+        let own = std::iter::from_fn(|| tested.next_if(|(it, _)| it.reduction == index));
+        reduction.accept(own.collect(), limits)?;
     }
     Ok(())
 }

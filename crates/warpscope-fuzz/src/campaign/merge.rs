@@ -18,6 +18,9 @@ struct Merged {
     hits: u64,
     statements: usize,
     folder: PathBuf,
+    /// Every folder that was counted. The hits of one include those of the cases beneath it.
+    counted: Vec<PathBuf>,
+    cases: Vec<PathBuf>,
 }
 
 impl Summary {
@@ -56,8 +59,12 @@ impl Summary {
                 total.add(Self::of(&own, Path::new("")));
             }
         }
-        let tally =
-            |(signature, Merged { hits, folder, .. })| Tally { dir: folder, signature, hits };
+        let tally = |(signature, Merged { hits, folder, cases, .. })| Tally {
+            dir: folder,
+            signature,
+            hits,
+            cases,
+        };
         total.findings = findings.into_iter().map(tally).collect();
         Ok(total)
     }
@@ -96,18 +103,31 @@ fn folders_under(roots: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
             folders.extend(folder.filter(|folder| seen.insert(folder.canonicalize().ok())));
         }
     }
+    // A folder comes before those beneath it, whatever their names.
+    folders.sort_by_key(|folder| folder.components().count());
     Ok(folders)
 }
 
 fn add_finding(findings: &mut BTreeMap<String, Merged>, folder: PathBuf) -> Result<(), Error> {
     let Finding { signature, hits, program, reduced, .. } = Finding::load(&folder)?;
-    let mut merged = Merged { hits, statements: reduced.unwrap_or(program).statements, folder };
-    if let Some(other) = findings.remove(&signature) {
-        let hits = hits.saturating_add(other.hits);
-        let smaller = if other.statements <= merged.statements { other } else { merged };
-        merged = Merged { hits, ..smaller };
+    let statements = reduced.unwrap_or(program).statements;
+    let merged = findings.entry(signature).or_insert_with(|| Merged {
+        hits: 0,
+        statements,
+        folder: folder.clone(),
+        counted: Vec::new(),
+        cases: Vec::new(),
+    });
+    if merged.counted.iter().any(|above| folder.starts_with(above)) {
+        merged.cases.push(folder);
+        return Ok(());
     }
-    findings.insert(signature, merged);
+    merged.hits = merged.hits.saturating_add(hits);
+    if statements < merged.statements {
+        merged.statements = statements;
+        merged.folder.clone_from(&folder);
+    }
+    merged.counted.push(folder);
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! Generates and checks programs on all cores, and keeps one finding for each distinct fault.
 
+mod file;
 mod hunt;
 mod merge;
 mod plan;
@@ -13,10 +14,12 @@ mod summary;
 
 use std::fs::{self, File, TryLockError};
 use std::path::Path;
+use std::time::Instant;
 
 pub use plan::{Campaign, Plan};
 use run::Run;
-use schedule::Work;
+use schedule::{Pace, Work};
+use sort::Pool;
 pub use summary::{Summary, Tally};
 use warpscope_check::Error;
 
@@ -46,10 +49,20 @@ impl Campaign {
 
 fn work(run: &Run) -> Result<(), Error> {
     let mut oracle = run.oracle();
-    while let Some(work) = run.take_work() {
+    let mut pool = Pool::new();
+    let mut pace = Pace::default();
+    while let Some(work) = run.take_work(pool.len(), &pace) {
+        let started = Instant::now();
         match work {
-            Work::Hunt(batch) => run.hunt(&mut oracle, &batch)?,
-            Work::Sort(seeds) => run.sort(&mut oracle, &seeds)?,
+            Work::Hunt(batch) => {
+                run.hunt(&mut oracle, &batch)?;
+                pace.hunted(started.elapsed());
+            }
+            Work::Admit(seeds) => run.admit(&mut oracle, &seeds, &mut pool)?,
+            Work::Shrink => {
+                run.shrink(&mut oracle, &mut pool)?;
+                pace.shrank(started.elapsed());
+            }
         }
     }
     Ok(())

@@ -10,7 +10,7 @@ use warpscope_files::stored;
 use warpscope_launch::Cancellation;
 
 use super::plan::{Campaign, Plan};
-use super::schedule::{Schedule, Work};
+use super::schedule::{Pace, Schedule, Work};
 use super::state::{Exception, FILE, State};
 use super::summary::Summary;
 use crate::cuda::FrontEnd;
@@ -121,13 +121,14 @@ impl<'a> Run<'a> {
         Ok(stored::save(&self.campaign.folder.join(FILE), &ledger.state)?)
     }
 
-    pub fn take_work(&self) -> Option<Work> {
+    /// For a worker with `shrinking` reductions under way.
+    pub fn take_work(&self, shrinking: usize, pace: &Pace) -> Option<Work> {
         let time_left = self.end.map(|end| end.saturating_duration_since(Instant::now()));
         if self.cancellation.is_cancelled() || time_left == Some(Duration::ZERO) {
             return None;
         }
         let Ledger { state, schedule, .. } = &mut *self.ledger();
-        schedule.take(self.campaign, state, time_left)
+        schedule.take(self.campaign, state, time_left, shrinking, pace)
     }
 
     /// Large shapes make even this slow enough to be worth cancelling.

@@ -14,8 +14,11 @@ const FIRST_BATCH: usize = 4;
 /// share of the time that is left.
 const LONGEST_BATCH: Duration = Duration::from_secs(60);
 const SHARE_OF_TIME_LEFT: f64 = 0.7;
-/// Reducing this many failures side by side shares the start of the tools among them.
-const FAILURES_AT_ONCE: usize = 16;
+/// A round with this many reductions in it is worth the start of the tools.
+const FULL_ROUND: usize = 16;
+const LARGEST_ROUND: usize = 32;
+/// Smaller rounds get one part of the time for this many that hunting has had.
+const HUNTING_PARTS: u32 = 4;
 /// Reducing takes a while, so failures wait for company no longer than this, and not at all in the
 /// last stretch of a campaign.
 const LONGEST_WAIT: Duration = Duration::from_secs(150);
@@ -25,7 +28,25 @@ pub(super) enum Work {
     /// The indices of programs to check.
     Hunt(Vec<u64>),
     /// The seeds of failing programs to group.
-    Sort(Vec<u64>),
+    Admit(Vec<u64>),
+    /// A round of the worker's reductions.
+    Shrink,
+}
+
+/// The time that a worker may spend on rounds that are not full.
+#[derive(Default)]
+pub(super) struct Pace {
+    credit: Duration,
+}
+
+impl Pace {
+    pub fn hunted(&mut self, time: Duration) {
+        self.credit = LONGEST_BATCH.min(self.credit + time / HUNTING_PARTS);
+    }
+
+    pub fn shrank(&mut self, time: Duration) {
+        self.credit = self.credit.saturating_sub(time);
+    }
 }
 
 pub(super) struct Schedule {
@@ -52,7 +73,12 @@ impl Schedule {
         campaign: &Campaign,
         state: &State,
         time_left: Option<Duration>,
+        shrinking: usize,
+        pace: &Pace,
     ) -> Option<Work> {
+        if shrinking >= FULL_ROUND {
+            return Some(Work::Shrink);
+        }
         let programs = campaign.programs();
         let fair_share = programs.div_ceil(campaign.jobs.max(1) as u64);
         let size = fair_share.min(self.batch_size(time_left) as u64) as usize;
@@ -60,16 +86,20 @@ impl Schedule {
         let batch: Vec<_> =
             left.filter(|index| !self.taken_indices.contains(index)).take(size).collect();
         let failures = state.pending.difference(&self.taken_seeds).copied();
-        let failures: Vec<_> = failures.take(FAILURES_AT_ONCE).collect();
-        let is_due = failures.len() == FAILURES_AT_ONCE
-            || batch.is_empty()
+        let failures: Vec<_> = failures.take(LARGEST_ROUND - shrinking).collect();
+        let is_ending = batch.is_empty() || time_left.is_some_and(|left| left < LAST_STRETCH);
+        let is_due = failures.len() >= FULL_ROUND
+            || shrinking > 0
+            || is_ending
             || !campaign.reduces
-            || self.last_sorted.elapsed() > LONGEST_WAIT
-            || time_left.is_some_and(|left| left < LAST_STRETCH);
+            || self.last_sorted.elapsed() > LONGEST_WAIT;
         if is_due && !failures.is_empty() {
             self.taken_seeds.extend(&failures);
             self.last_sorted = Instant::now();
-            return Some(Work::Sort(failures));
+            return Some(Work::Admit(failures));
+        }
+        if shrinking > 0 && (is_ending || !pace.credit.is_zero()) {
+            return Some(Work::Shrink);
         }
         self.taken_indices.extend(&batch);
         (!batch.is_empty()).then_some(Work::Hunt(batch))

@@ -174,8 +174,7 @@ impl Run<'_> {
         let Some(fault) = fault(oracle, &shown.compiled)? else { return self.withdraw(seed) };
         let features = cuda::features(&shown.program);
         let version = [front_end.nvcc.version().to_owned()];
-        let name =
-            Name { signature: features::signature(Some(FRONT_END), &features, &version), features };
+        let name = Name::new(features::signature(Some(FRONT_END), &features, &version), features);
         let cpp = self.cpp(front_end, &original.program, &shown, Some(fault));
         let failure = Failure {
             seed,

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use warpscope_check::triage::Name;
 use warpscope_check::{Error, Verdict};
 use warpscope_files::stored;
 
@@ -39,6 +40,9 @@ pub(super) struct Group {
     pub folder: Option<String>,
     pub hits: u64,
     pub features: BTreeSet<String>,
+    /// By their opcodes, the folders of the cases that are kept: that one, and those beneath it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub cases: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -166,6 +170,18 @@ impl State {
             self.pending.insert(seed);
         }
         self.exceptions.insert(seed, exception);
+    }
+
+    /// Gives a name its group, and says whether the case in `folder` has a place in that.
+    pub fn add_case(&mut self, name: &Name, folder: Option<&str>) -> bool {
+        let group = self.groups.entry(name.signature.clone()).or_insert_with(|| Group {
+            folder: folder.map(str::to_owned),
+            features: name.features.clone(),
+            ..Group::default()
+        });
+        let Some((folder, first)) = folder.zip(group.folder.as_ref()) else { return false };
+        Path::new(folder).starts_with(first)
+            && group.cases.entry(name.opcodes.clone()).or_insert(folder.to_owned()) == folder
     }
 
     /// Counts a failing program in its group, and gives that.

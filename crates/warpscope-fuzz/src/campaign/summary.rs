@@ -36,13 +36,17 @@ pub struct Tally {
     pub dir: PathBuf,
     pub signature: String,
     pub hits: u64,
+    /// Further folders with this signature and other opcodes. They may be other faults.
+    pub cases: Vec<PathBuf>,
 }
 
 impl Summary {
     pub(super) fn of(state: &State, folder: &Path) -> Self {
         let tally = |(signature, group): (&String, &Group)| {
             let dir = folder.join(group.folder.as_ref()?);
-            Some(Tally { dir, signature: signature.clone(), hits: group.hits })
+            let cases = group.cases.values().map(|case| folder.join(case));
+            let cases = cases.filter(|case| *case != dir).collect();
+            Some(Tally { dir, signature: signature.clone(), hits: group.hits, cases })
         };
         let muted = state.groups.values().filter(|group| group.folder.is_none());
         Self {

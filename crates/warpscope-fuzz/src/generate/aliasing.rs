@@ -74,8 +74,7 @@ impl Builder<'_> {
 
     fn access(&mut self, is_store: bool, space: &str) -> Access {
         let bits = self.random.pick(&[8, 8, 16, 16, 32, 32, 32, 64]);
-        let has_wide_vectors =
-            space == "global" && bits >= 32 && self.menu.release.has_wide_vectors(self.menu.target);
+        let has_wide_vectors = space == "global" && bits >= 32 && self.menu.has_wide_vectors();
         let most = if has_wide_vectors { 256 / bits } else { (128 / bits).min(4) };
         Access { is_store, bits, count: self.random.pick(&[1, 1, 1, 1, 1, 2, 4, 8]).min(most) }
     }

@@ -12,7 +12,7 @@ use super::shape::Shape;
 
 pub(super) struct Menu {
     pub target: Target,
-    pub release: Release,
+    release: Release,
     /// What programs draw from, by family and then by pattern.
     pub families: BTreeMap<&'static str, Vec<Vec<&'static Form>>>,
     /// What an idiom or a pattern may name: all that is not disabled.
@@ -59,6 +59,15 @@ impl Menu {
             menu.families.entry(group[0].families[0]).or_default().push(group.to_vec());
         }
         menu
+    }
+
+    /// Whether a load or a store may move 256 bits.
+    pub fn has_wide_vectors(&self) -> bool {
+        self.target.number >= 100 && self.release >= Release(12, 9)
+    }
+
+    pub fn has_bulk_copies(&self) -> bool {
+        self.target.number >= 90 && self.release >= Release(12, 0)
     }
 
     pub fn named(&self, mnemonic: &str) -> Option<&'static Form> {

@@ -7,7 +7,7 @@ use warpscope_interp::Form;
 
 /// The major and minor version of a ptxas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Release(u32, u32);
+pub struct Release(pub(super) u32, pub(super) u32);
 
 impl Release {
     /// Stands for any that accepts all that is drawn.
@@ -30,15 +30,6 @@ impl Release {
             _ if self >= Self(11, 8) => 90,
             _ => 80,
         })
-    }
-
-    /// Whether a load or a store may move 256 bits.
-    pub(super) fn has_wide_vectors(self, target: Target) -> bool {
-        target.number >= 100 && self >= Self(12, 9)
-    }
-
-    pub(super) fn has_bulk_copies(self) -> bool {
-        self >= Self(12, 0)
     }
 
     pub(super) fn accepts(self, form: &Form, target: Target) -> bool {

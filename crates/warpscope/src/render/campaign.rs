@@ -72,6 +72,11 @@ pub fn write(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     for tally in &summary.findings {
         let cells = row(Finding::load(&tally.dir).ok().as_ref(), &tally.signature, tally.hits);
         table.row(cells.into_iter().chain([tally.dir.display().to_string()]).map(Cell::from));
+        for case in &tally.cases {
+            let mut cells = row(Finding::load(case).ok().as_ref(), "  with other opcodes", 0);
+            cells[1].clear();
+            table.row(cells.into_iter().chain([case.display().to_string()]).map(Cell::from));
+        }
     }
     if summary.findings.is_empty() { Ok(()) } else { writeln!(out).and_then(|()| table.write(out)) }
 }
@@ -87,13 +92,13 @@ pub fn page(summary: &Summary) -> String {
             "<tr><td><a href=\"#finding-{index}\">{signature}</a><td>{}",
             rest.join("<td>")
         );
-        let (folder, notes) =
-            (tally.dir.to_string_lossy(), Finding::notes(&tally.dir).unwrap_or_default());
+        let reports = [&tally.dir].into_iter().chain(&tally.cases).map(|folder| {
+            format!("{}\n\n{}", folder.display(), Finding::notes(folder).unwrap_or_default())
+        });
         let _ = writeln!(
             details,
-            "<details><summary>{signature}</summary><pre id=\"finding-{index}\">{}\n\n{}</pre></details>",
-            encode_text(&folder),
-            encode_text(&notes)
+            "<details><summary>{signature}</summary><pre id=\"finding-{index}\">{}</pre></details>",
+            encode_text(&reports.collect::<Vec<_>>().join("\n\n"))
         );
     }
     format!(

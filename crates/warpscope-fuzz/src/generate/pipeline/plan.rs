@@ -89,11 +89,9 @@ impl Plan {
         let target = menu.target;
         let has_warpgroups = target.number == 90 && target.features == Features::Architecture;
         let uses_warpgroup = has_warpgroups && random.percent(60);
-        let transport = match target.number {
-            90.. if menu.release.has_bulk_copies() => {
-                random.pick(&[Registers, Groups, Groups, Tracked, Bulk, Bulk, Tensor, Tensor])
-            }
-            _ => random.pick(&[Registers, Groups, Groups, Groups, Tracked]),
+        let transport = match menu.has_bulk_copies() {
+            true => random.pick(&[Registers, Groups, Groups, Tracked, Bulk, Bulk, Tensor, Tensor]),
+            false => random.pick(&[Registers, Groups, Groups, Groups, Tracked]),
         };
         // An `mma` on 8-bit floats needs a later version of PTX than modules for sm_90 have.
         let narrowest = if uses_warpgroup || target.number >= 100 { E4m3 } else { Byte };

@@ -199,7 +199,7 @@ impl Builder<'_> {
         }
         let kept = self.random.pick(&words);
         self.keep(WORD, &kept);
-        if self.menu.target.number >= 90 && self.random.percent(35) {
+        if self.menu.has_bulk_copies() && self.random.percent(35) {
             let staged = words.drain(..STAGED_WORDS as usize).collect();
             self.store_in_bulk(ring, staged);
         }
