@@ -24,10 +24,12 @@ impl Run<'_> {
         if known.contains(signature) || known.contains(for_any_version) {
             return false;
         }
+        // Each case of C++ costs a reduction of its source, which would hold up the campaign.
+        let may_add_case = self.front_end.is_none() && !opcodes.is_empty();
         self.ledger().state.groups.get(signature).is_none_or(|group| {
-            group.folder.is_some()
+            may_add_case
+                && group.folder.is_some()
                 && group.cases.len() < MOST_CASES
-                && !opcodes.is_empty()
                 && !group.cases.contains_key(opcodes)
         })
     }

@@ -1,6 +1,7 @@
 //! Generates and checks programs on all cores, and keeps one finding for each distinct fault.
 
 mod file;
+mod front_end;
 mod hunt;
 mod merge;
 mod plan;
@@ -52,18 +53,14 @@ fn work(run: &Run) -> Result<(), Error> {
     let mut pool = Pool::new();
     let mut pace = Pace::default();
     while let Some(work) = run.take_work(pool.len(), &pace) {
-        let started = Instant::now();
-        match work {
-            Work::Hunt(batch) => {
-                run.hunt(&mut oracle, &batch)?;
-                pace.hunted(started.elapsed());
-            }
-            Work::Admit(seeds) => run.admit(&mut oracle, &seeds, &mut pool)?,
-            Work::Shrink => {
-                run.shrink(&mut oracle, &mut pool)?;
-                pace.shrank(started.elapsed());
-            }
+        let (started, shrinking) = (Instant::now(), pool.len());
+        match &work {
+            Work::Hunt(batch) => run.hunt(&mut oracle, batch)?,
+            Work::Admit(seeds) => run.admit(&mut oracle, seeds, &mut pool)?,
+            Work::Revisit(seed) => run.admit(&mut oracle, &[*seed], &mut pool)?,
+            Work::Shrink => run.shrink(&mut oracle, &mut pool)?,
         }
+        pace.account(&work, shrinking, started.elapsed());
     }
     Ok(())
 }

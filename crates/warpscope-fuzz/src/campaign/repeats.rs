@@ -9,7 +9,7 @@ use warpscope_check::{Error, Oracle, Trial, Verdict};
 use super::run::{Failure, Run};
 
 /// A signature with this many hits is common enough to be recognised without reducing.
-const FAMILIAR_HITS: u64 = 3;
+pub(super) const FAMILIAR_HITS: u64 = 3;
 
 /// What the signature of a fault of the front end starts with.
 pub(super) const FRONT_END: &str = "front-end";
@@ -25,20 +25,6 @@ pub(super) fn peculiar(features: &BTreeSet<String>) -> BTreeSet<String> {
 }
 
 impl Run<'_> {
-    /// A signature whose peculiar operations are all among `features`, and have been met often.
-    /// Nothing hides an operation from the front end, so this is not put to the test.
-    pub(super) fn familiar_front_end_fault(&self, features: &BTreeSet<String>) -> Option<String> {
-        let ledger = self.ledger();
-        let groups = || ledger.state.groups.iter().filter(|(name, _)| name.starts_with(FRONT_END));
-        let is_familiar = |wanted: &BTreeSet<String>| {
-            let alike = groups().filter(|(_, other)| peculiar(&other.features).is_superset(wanted));
-            let hits: u64 = alike.map(|(_, other)| other.hits).sum();
-            !wanted.is_empty() && wanted.is_subset(features) && hits >= FAMILIAR_HITS
-        };
-        let (signature, _) = groups().find(|(_, group)| is_familiar(&peculiar(&group.features)))?;
-        Some(signature.clone())
-    }
-
     /// The common signatures that a failure could have: the most specific first, then the commonest.
     fn suspects(&self, Failure { case, symptom, .. }: &Failure) -> Vec<Familiar> {
         let features = features::features(case);

@@ -17,8 +17,8 @@ const SHARE_OF_TIME_LEFT: f64 = 0.7;
 /// A round with this many reductions in it is worth the start of the tools.
 const FULL_ROUND: usize = 16;
 const LARGEST_ROUND: usize = 32;
-/// Smaller rounds get one part of the time for this many that hunting has had.
-const HUNTING_PARTS: u32 = 4;
+/// Smaller rounds, and failures that are likely to be repeats, get this share of hunting's time.
+const SPARE_SHARE: f64 = 0.25;
 /// Reducing takes a while, so failures wait for company no longer than this, and not at all in the
 /// last stretch of a campaign.
 const LONGEST_WAIT: Duration = Duration::from_secs(150);
@@ -29,23 +29,29 @@ pub(super) enum Work {
     Hunt(Vec<u64>),
     /// The seeds of failing programs to group.
     Admit(Vec<u64>),
+    /// The seed of one that was put off.
+    Revisit(u64),
     /// A round of the worker's reductions.
     Shrink,
 }
 
-/// The time that a worker may spend on rounds that are not full.
+/// The time that a worker may spend on rounds that are not full, and on what was put off.
 #[derive(Default)]
 pub(super) struct Pace {
-    credit: Duration,
+    credit_seconds: f64,
 }
 
 impl Pace {
-    pub fn hunted(&mut self, time: Duration) {
-        self.credit = LONGEST_BATCH.min(self.credit + time / HUNTING_PARTS);
-    }
-
-    pub fn shrank(&mut self, time: Duration) {
-        self.credit = self.credit.saturating_sub(time);
+    /// `shrinking` is the number of reductions that were under way when the work began.
+    pub fn account(&mut self, work: &Work, shrinking: usize, time: Duration) {
+        let seconds = time.as_secs_f64();
+        let change = match work {
+            Work::Hunt(_) => seconds * SPARE_SHARE,
+            Work::Shrink if shrinking >= FULL_ROUND => 0.0,
+            Work::Admit(_) => 0.0,
+            Work::Shrink | Work::Revisit(_) => -seconds,
+        };
+        self.credit_seconds = LONGEST_BATCH.as_secs_f64().min(self.credit_seconds + change);
     }
 }
 
@@ -56,6 +62,8 @@ pub(super) struct Schedule {
     /// In the latest batch.
     pub time_per_program: Option<Duration>,
     last_sorted: Instant,
+    /// The pending seeds that have been put off. Each is, only once.
+    put_off: BTreeSet<u64>,
 }
 
 impl Schedule {
@@ -65,7 +73,13 @@ impl Schedule {
             taken_seeds: BTreeSet::new(),
             time_per_program: None,
             last_sorted: Instant::now(),
+            put_off: BTreeSet::new(),
         }
+    }
+
+    /// Leaves a failure until there is time to spare. False if this is that time.
+    pub fn put_off(&mut self, seed: u64) -> bool {
+        self.put_off.insert(seed) && self.taken_seeds.remove(&seed)
     }
 
     pub fn take(
@@ -85,8 +99,10 @@ impl Schedule {
         let left = state.left().take_while(|&index| index < programs);
         let batch: Vec<_> =
             left.filter(|index| !self.taken_indices.contains(index)).take(size).collect();
-        let failures = state.pending.difference(&self.taken_seeds).copied();
+        let waiting = || state.pending.difference(&self.taken_seeds).copied();
+        let failures = waiting().filter(|seed| !self.put_off.contains(seed));
         let failures: Vec<_> = failures.take(LARGEST_ROUND - shrinking).collect();
+        let put_off = waiting().find(|seed| self.put_off.contains(seed));
         let is_ending = batch.is_empty() || time_left.is_some_and(|left| left < LAST_STRETCH);
         let is_due = failures.len() >= FULL_ROUND
             || shrinking > 0
@@ -98,8 +114,13 @@ impl Schedule {
             self.last_sorted = Instant::now();
             return Some(Work::Admit(failures));
         }
-        if shrinking > 0 && (is_ending || !pace.credit.is_zero()) {
+        let has_credit = pace.credit_seconds > 0.0;
+        if shrinking > 0 && (is_ending || has_credit) {
             return Some(Work::Shrink);
+        }
+        if let Some(seed) = put_off.filter(|_| has_credit || batch.is_empty()) {
+            self.taken_seeds.insert(seed);
+            return Some(Work::Revisit(seed));
         }
         self.taken_indices.extend(&batch);
         (!batch.is_empty()).then_some(Work::Hunt(batch))

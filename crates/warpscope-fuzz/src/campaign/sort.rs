@@ -83,14 +83,14 @@ impl Run<'_> {
     }
 
     /// Those that an earlier run left pending are confirmed again, since only their seeds are kept.
+    /// The faults of the front end are filed at once.
     fn confirmed(&self, oracle: &mut Oracle, seeds: &[u64]) -> Result<Vec<Failure>, Error> {
         let mut failures = Vec::new();
+        let mut wrong_ptx = Vec::new();
         for (&seed, drawn) in seeds.iter().zip(self.draw(oracle, seeds)?) {
             let Drawn::Ready(case) = drawn else {
-                match (drawn, &self.front_end) {
-                    (Drawn::WrongPtx, Some(front_end)) => {
-                        self.file_wrong_ptx(front_end, oracle, seed)?
-                    }
+                match drawn {
+                    Drawn::WrongPtx => wrong_ptx.push(seed),
                     _ => self.withdraw(seed)?,
                 }
                 continue;
@@ -104,6 +104,9 @@ impl Run<'_> {
                 Ok(symptom) => failures.push(Failure { seed, case, symptom }),
                 Err(_) => self.withdraw(seed)?,
             }
+        }
+        if let Some(front_end) = &self.front_end {
+            self.sort_wrong_ptx(front_end, oracle, &wrong_ptx)?;
         }
         Ok(failures)
     }

@@ -7,7 +7,7 @@ use warpscope_check::analysis::features;
 use warpscope_check::triage::{Name, Symptom};
 use warpscope_check::{Case, Cpp, CppOrigin, Culprit, Error, Oracle, Trial, Verdict};
 
-use super::repeats::{FRONT_END, peculiar};
+use super::repeats::peculiar;
 use super::run::{Failure, Run};
 use super::state::Exception;
 use crate::cuda::{self, Compiled, FrontEnd, Program};
@@ -21,9 +21,9 @@ pub(super) enum Drawn {
 }
 
 /// A program, and what nvcc made of it.
-struct Built {
-    program: Program,
-    compiled: Compiled,
+pub(super) struct Built {
+    pub program: Program,
+    pub compiled: Compiled,
 }
 
 impl Drawn {
@@ -38,7 +38,7 @@ impl Drawn {
 }
 
 /// Those that compile, each with its index.
-fn compile(
+pub(super) fn compile(
     front_end: &FrontEnd,
     oracle: &Oracle,
     programs: &[Program],
@@ -47,11 +47,15 @@ fn compile(
     Ok((0..).zip(results).filter_map(|(index, result)| Some((index, result.ok()?))).collect())
 }
 
-fn fault(oracle: &Oracle, compiled: &Compiled) -> Result<Option<String>, Error> {
+pub(super) fn fault(oracle: &Oracle, compiled: &Compiled) -> Result<Option<String>, Error> {
     Ok(compiled.front_end_fault(&oracle.reference(&compiled.case)?))
 }
 
-fn built(front_end: &FrontEnd, oracle: &Oracle, program: Program) -> Result<Built, Error> {
+pub(super) fn built(
+    front_end: &FrontEnd,
+    oracle: &Oracle,
+    program: Program,
+) -> Result<Built, Error> {
     let result = front_end
         .compile(std::slice::from_ref(&program), &oracle.settings.limits.cancellation)?
         .remove(0);
@@ -100,7 +104,7 @@ impl Run<'_> {
         Ok(drawn)
     }
 
-    fn cpp(
+    pub(super) fn cpp(
         &self,
         front_end: &FrontEnd,
         original: &Program,
@@ -137,56 +141,12 @@ impl Run<'_> {
             first_miscompiled(front_end, oracle, round, &failure.symptom, &peculiar)
         };
         let smallest = if self.plan.reduces {
-            cuda::reduce(original.clone(), cuda::FULLY, fails)?
+            cuda::reduce(original.clone(), fails)?
         } else {
             original.clone()
         };
         let shown = built(front_end, oracle, smallest)?;
         let cpp = self.cpp(front_end, &original, &shown, None);
         Ok((self.plan.reduces.then_some(shown.compiled.case), cpp))
-    }
-
-    /// Shrinks, names and keeps a program whose PTX is wrong.
-    pub(super) fn file_wrong_ptx(
-        &self,
-        front_end: &FrontEnd,
-        oracle: &mut Oracle,
-        seed: u64,
-    ) -> Result<(), Error> {
-        let original = built(front_end, oracle, cuda::generate(seed, &self.plan.shape))?;
-        let fails = |round: &[Program]| {
-            for (index, compiled) in compile(front_end, oracle, round)? {
-                if fault(oracle, &compiled)?.is_some() {
-                    return Ok(Some(index));
-                }
-            }
-            Ok(None)
-        };
-        let mut smallest = original.program.clone();
-        if self.plan.reduces {
-            smallest = cuda::reduce(smallest, cuda::ROUGHLY, fails)?;
-            if let Some(signature) = self.familiar_front_end_fault(&cuda::features(&smallest)) {
-                return self.count(seed, &signature);
-            }
-            smallest = cuda::reduce(smallest, cuda::FULLY, fails)?;
-        }
-        let shown = built(front_end, oracle, smallest)?;
-        let Some(fault) = fault(oracle, &shown.compiled)? else { return self.withdraw(seed) };
-        let features = cuda::features(&shown.program);
-        let version = [front_end.nvcc.version().to_owned()];
-        let name = Name::new(features::signature(Some(FRONT_END), &features, &version), features);
-        let cpp = self.cpp(front_end, &original.program, &shown, Some(fault));
-        let failure = Failure {
-            seed,
-            case: original.compiled.case,
-            symptom: Symptom::of_front_end(&self.builds[0]),
-        };
-        self.keep(
-            oracle,
-            &failure,
-            name,
-            self.plan.reduces.then_some(shown.compiled.case),
-            Some(cpp),
-        )
     }
 }

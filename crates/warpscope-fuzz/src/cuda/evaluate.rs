@@ -84,7 +84,7 @@ impl Thread {
                     Value::wrapped(ty, whole.bits >> (index * ty.bits()))
                 })
             }
-            Expression::Outlined(inner) => of(inner)?,
+            Expression::Outlined(inner) | Expression::Hidden(inner) => of(inner)?,
             Expression::Read(place) => self.read(program, place)?,
             Expression::Table(index) => {
                 Value::wrapped(UINT, table_entry(self.index(program, index, TABLE_LENGTH)?).into())

@@ -1,6 +1,6 @@
 //! Shrinks the C++ of a program while it stays defined and a predicate still holds of it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use warpscope_check::Error;
 
@@ -11,34 +11,66 @@ const CANDIDATES_PER_ROUND: usize = 24;
 
 type Edits = fn(&Program) -> Vec<Program>;
 
-/// Down to the statements that matter, which takes a few rounds.
-pub(crate) const ROUGHLY: &[Edits] = &[Program::slices];
-pub(crate) const FULLY: &[Edits] = &[Program::slices, Program::coarse_edits, Program::fine_edits];
+const TIERS: [Edits; 3] = [Program::slices, Program::coarse_edits, Program::fine_edits];
 
-/// `fails` is given a round of candidates, the smallest first, and returns the index of one that
-/// still fails, if any does.
+struct Candidate {
+    program: Program,
+    /// The lines that it has lost or gained, which identify the edit after others have been made.
+    change: Vec<String>,
+}
+
+fn lines(program: &Program) -> BTreeSet<String> {
+    program.kernel("").lines().map(str::to_owned).collect()
+}
+
+/// From coarse to fine, and the smallest first.
+fn smaller(best: &Program) -> Vec<Candidate> {
+    let (limit, before) = (best.cost(), lines(best));
+    let mut candidates = Vec::new();
+    for edits in TIERS {
+        let mut tier: Vec<_> =
+            edits(best).into_iter().map(Program::swept).map(|it| (it.cost(), it)).collect();
+        tier.retain(|(cost, _)| *cost < limit);
+        tier.sort_by_key(|&(cost, _)| cost);
+        candidates.extend(tier.into_iter().map(|(_, program)| {
+            let change = lines(&program).symmetric_difference(&before).cloned().collect();
+            Candidate { program, change }
+        }));
+    }
+    candidates
+}
+
+/// `fails` is given a round of candidates, the most promising first, and returns the index of the
+/// first that still fails, if any does.
 pub(crate) fn reduce(
     mut best: Program,
-    tiers: &[Edits],
     mut fails: impl FnMut(&[Program]) -> Result<Option<usize>, Error>,
 ) -> Result<Program, Error> {
     let mut tried = HashSet::new();
-    loop {
-        let limit = best.cost();
-        let mut round = Vec::new();
-        for edits in tiers {
-            let mut smaller: Vec<_> =
-                edits(&best).into_iter().map(Program::swept).map(|it| (it.cost(), it)).collect();
-            smaller.sort_by_key(|&(cost, _)| cost);
-            let fresh =
-                smaller.into_iter().filter(|(cost, it)| *cost < limit && tried.insert(it.clone()));
-            let defined = fresh.map(|(_, it)| it).filter(|it| it.expected().is_some());
-            round.extend(defined.take(CANDIDATES_PER_ROUND - round.len()));
-        }
-        if round.is_empty() {
-            return Ok(best);
-        } else if let Some(index) = fails(&round)? {
-            best = round.swap_remove(index);
+    let mut in_vain = HashSet::new();
+    'shrinking: loop {
+        let mut candidates = smaller(&best);
+        // An edit that lost the fault once mostly does so again.
+        candidates.sort_by_key(|it| in_vain.contains(&it.change));
+        let mut fresh = candidates.into_iter().filter(|it| it.program.expected().is_some());
+        let mut seen = HashSet::new();
+        loop {
+            let is_new =
+                |it: &Candidate| !tried.contains(&it.program) && seen.insert(it.program.clone());
+            let round = fresh.by_ref().filter(is_new).take(CANDIDATES_PER_ROUND);
+            let (mut programs, changes): (Vec<_>, Vec<_>) =
+                round.map(|it| (it.program, it.change)).unzip();
+            if programs.is_empty() {
+                return Ok(best);
+            }
+            let failing = fails(&programs)?;
+            let passed = failing.unwrap_or(programs.len());
+            in_vain.extend(changes.into_iter().take(passed));
+            tried.extend(programs.drain(..passed));
+            if failing.is_some() {
+                best = programs.swap_remove(0);
+                continue 'shrinking;
+            }
         }
     }
 }
@@ -54,8 +86,7 @@ mod tests {
         let has_sign = |program: &Program| program.kernel("k").contains(" >> ");
         let programs = (0..).map(|seed| generate(seed, &Shape::default()));
         for program in programs.filter(|it| has_sign(it) && it.statements() > 8).take(3) {
-            let reduced =
-                reduce(program, FULLY, |round| Ok(round.iter().position(has_sign))).unwrap();
+            let reduced = reduce(program, |round| Ok(round.iter().position(has_sign))).unwrap();
             let text = reduced.kernel("k");
             assert!(has_sign(&reduced) && reduced.expected().is_some(), "{text}");
             assert!(reduced.statements() <= 2 && reduced.outputs.len() == 1, "{text}");

@@ -1,11 +1,8 @@
-//! A program as a whole `.cu` file that checks itself, and the name of what is in it.
-
-use std::collections::BTreeSet;
+//! A program as a whole `.cu` file that checks itself.
 
 use super::compile::KERNEL;
-use super::print::{includes, symbol};
-use super::tree::{Expression, Part, Place, Program, Statement, TABLE_LENGTH};
-use super::walk::walk_blocks;
+use super::print::includes;
+use super::tree::{Program, TABLE_LENGTH};
 
 const BYTES_PER_LINE: usize = 64;
 
@@ -52,51 +49,4 @@ int main() {{
 }}
 "#
     )
-}
-
-/// The operations in a program, which name a fault of the front end.
-pub(crate) fn features(program: &Program) -> BTreeSet<String> {
-    const NAMES: [(&str, &str); 10] = [
-        ("+", "add"),
-        ("-", "add"),
-        ("*", "mul"),
-        ("/", "div"),
-        ("%", "div"),
-        ("&", "logic"),
-        ("|", "logic"),
-        ("^", "logic"),
-        ("<<", "shift"),
-        (">>", "shift"),
-    ];
-    let mut program = program.clone();
-    let mut features = BTreeSet::new();
-    program.walk(&mut |expression| {
-        features.extend(match expression {
-            Expression::Binary(operator, _) => Some(
-                NAMES
-                    .iter()
-                    .find(|(sign, _)| *sign == symbol(*operator))
-                    .map_or("compare", |(_, name)| name),
-            ),
-            Expression::Unary(..) => Some("unary"),
-            Expression::Select(_) => Some("compare"),
-            Expression::Outlined(_) => Some("call"),
-            Expression::Table(_) => Some("table"),
-            Expression::Call(intrinsic, _) => intrinsic.name.rsplit("__").next(),
-            Expression::Read(Place { part: Part::Byte(_), .. }) => Some("bytes"),
-            _ => None,
-        });
-    });
-    walk_blocks(&mut program.body, &mut |block| {
-        features.extend(block.iter().filter_map(|statement| match statement {
-            Statement::For { .. } => Some("loop"),
-            Statement::Copy { .. } | Statement::Assign(Place { part: Part::Byte(_), .. }, _) => {
-                Some("bytes")
-            }
-            Statement::Switch { .. } => Some("switch"),
-            Statement::Exchange { .. } => Some("warp"),
-            _ => None,
-        }));
-    });
-    features.into_iter().map(str::to_owned).collect()
 }

@@ -99,6 +99,8 @@ pub(super) enum Expression {
     Call(&'static Intrinsic, Vec<Expression>),
     /// Worked out by a function that is not inlined.
     Outlined(Box<Expression>),
+    /// Passed through memory that the compiler must take to have changed. It is never drawn.
+    Hidden(Box<Expression>),
 }
 
 /// One of the values that lie side by side in a thread's input.

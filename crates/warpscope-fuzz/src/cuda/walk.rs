@@ -34,7 +34,8 @@ impl Expression {
             Self::Table(operand)
             | Self::Cast(_, operand)
             | Self::Unary(_, operand)
-            | Self::Outlined(operand) => {
+            | Self::Outlined(operand)
+            | Self::Hidden(operand) => {
                 vec![operand]
             }
             Self::Binary(_, operands) => operands.iter_mut().collect(),
@@ -104,7 +105,7 @@ impl Program {
             Expression::Constant(value) => value.ty,
             Expression::Thread | Expression::Uniform | Expression::Table(_) => UINT,
             Expression::Input { piece: Some(piece), .. } => piece.ty,
-            Expression::Outlined(inner) => self.type_of(inner),
+            Expression::Outlined(inner) | Expression::Hidden(inner) => self.type_of(inner),
             Expression::Input { slot, .. } => self.inputs[*slot][0].ty,
             Expression::Read(place) => self.type_at(place),
             Expression::Cast(ty, _) => *ty,
@@ -129,12 +130,17 @@ impl Program {
 
     /// Visits every expression, the initial values included.
     pub(super) fn walk(&mut self, visit: &mut impl FnMut(&mut Expression)) {
+        self.for_each_root(&mut |root| root.walk(visit));
+    }
+
+    /// Visits those that are not part of another.
+    pub(super) fn for_each_root(&mut self, visit: &mut impl FnMut(&mut Expression)) {
         for cell in self.variables.iter_mut().flat_map(|variable| &mut variable.cells) {
-            cell.initial.walk(visit);
+            visit(&mut cell.initial);
         }
         walk_blocks(&mut self.body, &mut |block| {
             for expression in block.iter_mut().flat_map(Statement::expressions_mut) {
-                expression.walk(visit);
+                visit(expression);
             }
         });
     }
