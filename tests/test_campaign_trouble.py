@@ -49,10 +49,12 @@ def test_a_broken_ptxas_is_an_error_and_its_seeds_are_tried_again(behaviour, tmp
 
 
 def test_one_refused_program_is_undecided_and_all_are_an_error(tmp_path):
-    refuse = "{ echo \"ptxas input.ptx, line 9; error : Unknown modifier\" >&2; exit 255; }"
+    refuse = '{ echo "ptxas input.ptx, line 9; error : Unknown modifier" >&2; exit 255; }'
     hunt = ["fuzz", "--count", "12", "--only", "add,loop", "--jobs", "1", "--ptxas"]
     ptxas = stand_in_ptxas(tmp_path, f'grep -q bra input.ptx && {refuse}\nexec "$REAL" "$@"')
-    some = as_json(*hunt, ptxas, "--max-blocks", "1", "--min-blocks", "1", "--out", tmp_path / "some")
+    some = as_json(
+        *hunt, ptxas, "--max-blocks", "1", "--min-blocks", "1", "--out", tmp_path / "some"
+    )
     assert list(some["undecided"]) == ["ptxas refused the source: Unknown modifier"]
     assert some["verdicts"]["agree"] + some["verdicts"]["inconclusive"] == 12
     every = warpscope(*hunt, stand_in_ptxas(tmp_path, refuse), "--out", tmp_path / "all", status=2)

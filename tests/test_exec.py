@@ -103,7 +103,13 @@ def test_an_undefined_launch_is_saved_and_replayed(api, part):
     assert as_json("check", report["launches"][0]["dir"], status=3)["verdict"] == "undefined"
 
 
-@pytest.mark.parametrize("part", ["unwritten_in_copy", "copy_past_the_end"])
+def test_padding_may_be_copied_unwritten(api):
+    assert execute("--", api, "padding_unwritten")[1]["faults"] == []
+
+
+@pytest.mark.parametrize(
+    "part", ["unwritten_in_copy", "last_element_unwritten", "copy_past_the_end"]
+)
 def test_an_undefined_copy_is_reported(api, part):
     _, report = execute("--", api, part, status=3)
     assert (report["exit_status"], report["verdict"]) == (0, "undefined")

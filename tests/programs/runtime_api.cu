@@ -289,6 +289,20 @@ static void unwritten_in_copy() {
     fetch(unwritten);
 }
 
+static void last_element_unwritten() {
+    int *array, host[100];
+    OK(cudaMalloc(&array, sizeof host));
+    OK(cudaMemset(array, 0, sizeof host - sizeof(int)));
+    OK(cudaMemcpy(host, array, sizeof host, cudaMemcpyDeviceToHost));
+}
+
+static void padding_unwritten() {
+    struct { double value; int index; } *array, host[100];
+    OK(cudaMalloc(&array, sizeof host));
+    OK(cudaMemset2D(array, sizeof *host, 0, sizeof(double) + sizeof(int), 100));
+    OK(cudaMemcpy(host, array, sizeof host, cudaMemcpyDeviceToHost));
+}
+
 static void copy_past_the_end() {
     int host[3] = {};
     EXPECT(cudaMemcpy(zeros(2), host, sizeof host, cudaMemcpyHostToDevice), cudaErrorInvalidValue);
@@ -377,7 +391,7 @@ int main(int, char **arguments) {
         PART(queries), PART(memory), PART(launches), PART(graphs), PART(errors), PART(use_after_free),
         PART(assertion), PART(unwritten_in_kernel), PART(unwritten_in_copy), PART(copy_past_the_end),
         PART(threads_and_children), PART(repeats), PART(loops), PART(heap), PART(heap_after_race),
-        PART(thousand), PART(crash),
+        PART(thousand), PART(crash), PART(last_element_unwritten), PART(padding_unwritten),
     };
     for (const auto &part : parts)
         if (part.name == arguments[1]) return part.run(), failures != 0;

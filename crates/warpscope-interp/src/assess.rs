@@ -59,6 +59,16 @@ fn piece_size(word: &Value, start: usize) -> usize {
     1 + (start..7).take_while(|&byte| part(byte + 1).below() == Some(part(byte))).count()
 }
 
+/// A recurrence such as Kahan's sum takes bounds to infinity. A float that has lost them to rounding
+/// alone is right if more than half of its digits are.
+fn is_unbounded_but_close(format: Format, ours: Value, actual: u64) -> bool {
+    let most_units = 1 << (format.fraction_bits() / 2).saturating_sub(2);
+    ours.mark.doubted == format.mask()
+        && ours.mark.origin.flaw().is_rounding()
+        && [ours.bits, actual].iter().all(|&bits| format.as_f64(bits).is_finite())
+        && format.rank(ours.bits).abs_diff(format.rank(actual)) <= most_units
+}
+
 impl<'a> Assessor<'a> {
     pub fn new(sites: &'a Sites, control_doubt: Cause) -> Self {
         let assessment = Assessment::default();
@@ -117,6 +127,17 @@ impl<'a> Assessor<'a> {
             let [value, low, high, actual] =
                 [span.bits, span.low, span.high, actual].map(|it| format.as_f64(it));
             return self.accept(addresses, (format, ours.mark.origin), [value, low, high], actual);
+        }
+        if let Some((format, ours, actual)) = widened
+            && is_unbounded_but_close(format, ours, actual)
+        {
+            let [value, actual] = [ours.bits, actual].map(|it| format.as_f64(it));
+            return self.accept(
+                addresses,
+                (format, ours.mark.origin),
+                [value, f64::MIN, f64::MAX],
+                actual,
+            );
         }
         let as_bits = ours.as_bits();
         let is_open = differing & !as_bits.mark.doubted & low_bits(8 * size as u32) == 0;

@@ -167,7 +167,7 @@ impl Element {
     #[inline(always)]
     fn into_value(self, format: Format, site: u32) -> Value {
         if self.flaw != Cause::NONE {
-            Value::exact(self.span.bits).with(self.flaw, format.mask())
+            Value::unbounded(format, self.span.bits, self.flaw)
         } else if format.is_nan(self.span.bits) {
             Value::nan_like(format, self.span.bits, Cause::new(Flaw::NanPayload, site))
         } else {

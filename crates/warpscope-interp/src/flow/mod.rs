@@ -84,7 +84,7 @@ fn select(semantics: &Semantics, operands: &Operands, bits: u64) -> Value {
 /// What a register holds if it is not known, because of `cause`, whether `chosen` or `other` went
 /// into it.
 pub(crate) fn either(chosen: Value, other: Value, format: Option<Format>, cause: Cause) -> Value {
-    let format = format.filter(|_| matches!(cause.flaw(), Flaw::Contraction | Flaw::Approximate));
+    let format = format.filter(|_| cause.flaw().is_rounding());
     if let Some(format) = format
         && let (Ok(mut span), Ok(rival)) = (chosen.span(format, 0), other.span(format, 0))
         && !format.is_nan(span.bits)

@@ -74,6 +74,12 @@ impl Value {
         Span { low: lowest, high: format.nan(), ..Span::point(bits) }.into_value(format, origin)
     }
 
+    /// A float that has no known bounds, because of `cause`.
+    pub fn unbounded(format: Format, bits: u64, cause: Cause) -> Self {
+        let parts = if cause.flaw().is_rounding() { labels(format, false) } else { 0 };
+        Self { bits, mark: Mark { parts, ..Mark::default() } }.with(cause, format.mask())
+    }
+
     /// `bits`, which another lawful run may give anywhere from `low` to `high`.
     pub fn bounded(format: Format, bits: u64, low: f64, high: f64, origin: Cause) -> Self {
         let ends = [(low, Round::TowardNegative), (high, Round::TowardPositive)];
@@ -87,7 +93,7 @@ impl Value {
                 span.into_value(format, origin)
             }
             3 => Self::nan(format, origin),
-            _ => Self::exact(bits).with(origin, format.mask()),
+            _ => Self::unbounded(format, bits, origin),
         }
     }
 

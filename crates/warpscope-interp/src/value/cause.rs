@@ -56,6 +56,12 @@ impl Flaw {
         self >= Self::Unspecified
     }
 
+    /// Whether it moves a float by a little at each step.
+    #[inline]
+    pub fn is_rounding(self) -> bool {
+        matches!(self, Self::Contraction | Self::Approximate)
+    }
+
     /// What a result with this flaw depends on.
     pub fn describe(self) -> &'static str {
         FLAWS[self as usize].1

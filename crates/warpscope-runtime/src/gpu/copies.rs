@@ -10,6 +10,8 @@ use crate::status::{Failure, Outcome, Status};
 
 /// Padding never covers a whole aligned word of this size, unless a type asks for more alignment.
 const WORD_BYTES: u64 = 8;
+/// Padding recurs in each element. Holes further apart than this are elements that were missed.
+const LARGEST_STRUCT_BYTES: u64 = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
@@ -147,11 +149,13 @@ impl Gpu {
 
     /// Records it if the program is about to see undefined bytes that are more than padding.
     pub(super) fn check_defined(&mut self, call: &str, range: Range<u64>) -> Outcome {
+        let holes = self.device.undefined_ranges(range.clone())?;
+        let is_sparse = range.end - range.start >= LARGEST_STRUCT_BYTES * holes.len() as u64;
+        let unit_bytes = if is_sparse { WORD_BYTES / 2 } else { WORD_BYTES };
         let is_more_than_padding = |hole: &Range<u64>| {
-            *hole == range || hole.start.next_multiple_of(WORD_BYTES) + WORD_BYTES <= hole.end
+            *hole == range || hole.start.next_multiple_of(unit_bytes) + unit_bytes <= hole.end
         };
-        let hole =
-            self.device.undefined_ranges(range.clone())?.into_iter().find(is_more_than_padding);
+        let hole = holes.into_iter().find(is_more_than_padding);
         if let Some(hole) = hole
             && let Some(stop) = self.device.first_undefined(hole.clone())?
             && let Some(allocation) = self.device.allocation(hole.start)
