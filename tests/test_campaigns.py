@@ -57,6 +57,16 @@ def test_an_older_ptxas_is_given_only_what_it_knows(release, tmp_path):
     assert again == (folder / "program.ptx").read_text()
 
 
+def test_a_case_with_other_opcodes_is_kept_beneath_the_first(tmp_path):
+    two_video_faults = ["--seed", "266", "--shard", "0/332", "--count", "333", "--jobs", "1"]
+    summary = as_json("fuzz", "--ptxas", "13.0.88", *two_video_faults, "--out", tmp_path, status=1)
+    [finding] = summary["findings"]
+    [case] = finding["cases"]
+    assert finding["hits"] == 2 and Path(case).parent == Path(finding["dir"])
+    assert as_json("check", case, status=1)["verdict"] == "miscompile"
+    assert as_json("report", tmp_path, status=1)["findings"] == [finding]
+
+
 def test_the_environment_shapes_programs():
     disabled = ["LOP3", "MINMAX", "MULHI", "PRMT", "NOT", "SIGNED_CMP", "FUNNEL"]
     env = {f"DIV_DISABLE_{family}": "1" for family in disabled}
