@@ -15,6 +15,7 @@ from conftest import (
     stand_in_ptxas,
     under,
     wait_until,
+    warpscope,
 )
 
 SMALL = ["fuzz", "--only", "add", "--max-blocks", "3", "--jobs", "1", "--count", "6"]
