@@ -108,7 +108,7 @@ impl Builder<'_, '_> {
         self.emit_action(Action::Compute(compute));
     }
 
-    fn traced(&self, register: Register) -> Traced {
+    pub fn traced(&self, register: Register) -> Traced {
         Traced { register, step: self.last_steps.get(&register).copied() }
     }
 

@@ -193,7 +193,7 @@ impl Context<'_, '_> {
         let unwritten = self.cause(Flaw::Uninitialised);
         let mut roundings = Vec::new();
         for (index, &stored) in values.iter().enumerate() {
-            let sets = self.merge_roundings(batch, stored, element);
+            let sets = self.merge_roundings(batch.lanes, &batch.offsets, stored, 0..element);
             roundings.extend(sets.into_iter().map(|(set, merged)| (index, set, merged)));
         }
         let View { storage, watch, .. } =

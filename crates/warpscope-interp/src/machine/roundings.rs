@@ -7,14 +7,14 @@
 //! one quantity must meet, however much cancels.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use super::batch::Batch;
 use super::context::Context;
 use crate::float::Format;
 use crate::flow::{self, Operands};
 use crate::isa::Flow;
 use crate::kernel::{Compute, Derivation, Step, Traced};
-use crate::lanes::{self, LANES};
+use crate::lanes::{self, LANES, Lanes};
 use crate::types::Type;
 use crate::value::{Cause, Flaw, Value};
 
@@ -30,28 +30,33 @@ struct Enclosure {
 type Replayed = BTreeMap<usize, [Enclosure; LANES]>;
 
 impl Context<'_, '_> {
-    /// Each set of lanes that store roundings of one quantity, and what stands for them all.
-    pub(super) fn merge_roundings(
+    /// Each set of lanes that store roundings of one quantity, and what stands for them all. They
+    /// store the `bytes` of a register, each lane at its own of the `places`.
+    pub fn merge_roundings(
         &self,
-        batch: &Batch,
+        storing: u32,
+        places: &Lanes,
         stored: Traced,
-        element_bytes: usize,
+        bytes: Range<usize>,
     ) -> Vec<(u32, Value)> {
         let Some(last) = stored.step else { return Vec::new() };
-        let first_offset = batch.offsets[lanes::first(batch.lanes)];
-        if !lanes::each(batch.lanes).skip(1).any(|lane| batch.offsets[lane] == first_offset) {
+        let first_place = places[lanes::first(storing)];
+        if !lanes::each(storing).skip(1).any(|lane| places[lane] == first_place) {
             return Vec::new();
         }
+        let part = |value: Value| value.extract(bytes.start, bytes.len());
         let bits = self.bits(stored.register);
         let mut replayed = None;
         let mut merged = Vec::new();
-        for (_, set) in lanes::by_value(&batch.offsets, batch.lanes) {
+        for (_, set) in lanes::by_value(places, storing) {
             if lanes::by_value(bits, set).count() > 1 {
-                let enclosures = &replayed.get_or_insert_with(|| self.replay(last))[&last];
-                let values = lanes::each(set).map(|lane| self.value(stored.register, lane));
-                let values: Vec<_> = values.map(|it| it.extract(0, element_bytes)).collect();
-                let enclosures: Vec<_> = lanes::each(set).map(|lane| enclosures[lane]).collect();
-                let value = merge(&values, &enclosures, element_bytes, self.cause(Flaw::Order));
+                let row = &replayed.get_or_insert_with(|| self.replay(last))[&last];
+                let enclosure =
+                    |lane: usize| Enclosure { value: part(row[lane].value), ..row[lane] };
+                let enclosures: Vec<_> = lanes::each(set).map(enclosure).collect();
+                let values = lanes::each(set).map(|lane| part(self.value(stored.register, lane)));
+                let values: Vec<_> = values.collect();
+                let value = merge(&values, &enclosures, bytes.len(), self.cause(Flaw::Order));
                 merged.extend(value.map(|value| (set, value)));
             }
         }

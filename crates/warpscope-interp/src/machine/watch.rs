@@ -25,7 +25,7 @@ pub(crate) struct Location {
     /// In the region's storage.
     pub(super) offset: usize,
     /// In its own state space.
-    pub(super) address: u64,
+    pub address: u64,
 }
 
 /// What `cp.async` has read, and has not yet made visible.

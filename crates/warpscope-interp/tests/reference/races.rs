@@ -252,3 +252,29 @@ fn roundings_of_pairs_are_told_apart_by_half() {
         check(&body, 1, 2, races);
     }
 }
+
+#[test]
+fn rows_of_a_matrix_may_hold_roundings_of_the_same_quantities() {
+    let singles = by_lane([16777216f32, -1.5].map(f32::to_bits));
+    let words = |combine| format!("{singles} shfl.sync.bfly.b32 b, a, 4, 31, -1; {combine}");
+    let halves = |factors: u32| {
+        format!(
+            "{} mov.b32 d, 0x3c003c01; mul.rn.f16x2 c, a, d; shfl.sync.bfly.b32 got, c, 1, 31, -1;
+             mov.b32 b, {factors}; fma.rn.f16x2 d, a, b, got;",
+            by_lane([0x4200_3c01, 0x4500_bc00])
+        )
+    };
+    // The mask of a row's number sends the rows of two partners in the shuffle to one address.
+    for (compute, order, mask, races) in [
+        (words("sub.rn.f32 c, b, a; fma.rn.f32 d, c, 0f3F000000, a;"), "", 6, false),
+        (words("sub.rn.f32 d, a, b;"), "", 6, true),
+        (halves(0x3c00_3c01), ".trans", 5, false),
+        (halves(0x4000_3c01), ".trans", 5, true),
+    ] {
+        let body = format!(
+            ".reg .b32 row, got; {compute} and.b32 t, t, {mask}; mov.u32 row, tile; mad.lo.u32 row, t, 16, row;
+             stmatrix.sync.aligned.m8n8.x1{order}.shared.b16 [row], {{d}};"
+        );
+        check(&body, 1, 32, races);
+    }
+}

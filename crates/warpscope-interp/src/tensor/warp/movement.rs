@@ -4,6 +4,7 @@ use warpscope_launch::Stop;
 use warpscope_ptx::Operand;
 
 use crate::isa::Spelling;
+use crate::kernel::Traced;
 use crate::lanes::{self, LANES};
 use crate::lower::{Builder, Lowered, Lowering, exactly, known};
 use crate::machine::{Address, Context, Location};
@@ -82,6 +83,29 @@ impl Order {
             rows.set(self.offset(register, lane, byte), size, word.extract(byte, size));
         }
     }
+
+    /// Rows that go to one address may hold their lanes' own roundings of the same quantities.
+    fn merge_roundings(
+        self,
+        cx: &Context,
+        rows: &mut Contents,
+        locations: &[Location],
+        register: usize,
+        stored: Traced,
+    ) {
+        let size = self.part_bytes();
+        for byte in (0..4).step_by(size) {
+            let offset = |lane| self.offset(register, lane, byte);
+            let places = std::array::from_fn(|lane| {
+                locations[offset(lane) / ROW_BYTES].address + (offset(lane) % ROW_BYTES) as u64
+            });
+            for (set, value) in cx.merge_roundings(lanes::ALL, &places, stored, byte..byte + size) {
+                for lane in lanes::each(set) {
+                    rows.set(offset(lane), size, value);
+                }
+            }
+        }
+    }
 }
 
 fn blank_rows(registers: usize) -> Contents {
@@ -147,19 +171,21 @@ fn store(builder: &mut Builder, spelling: &mut Spelling, operands: &[Operand]) -
     known(spelling.one_of("b16 b8"))?;
     let [address, inputs] = exactly(operands)?;
     let inputs = builder.sources(inputs, B32)?;
+    let inputs: Vec<_> = inputs.into_iter().map(|input| builder.traced(input)).collect();
     let count = repeats(spelling)?;
     require(
         inputs.len() == count && count * REGISTER_ROWS <= LANES && order != Order::ByteColumns,
     )?;
     let address = builder.address(address, state_space(spelling))?;
     builder.emit_aligned(move |cx: &mut Context| {
+        let locations = locate_rows(cx, &address, count)?;
         let mut rows = blank_rows(count);
         for (register, &input) in inputs.iter().enumerate() {
             for lane in 0..LANES {
-                order.scatter(&mut rows, register, lane, cx.value(input, lane));
+                order.scatter(&mut rows, register, lane, cx.value(input.register, lane));
             }
+            order.merge_roundings(cx, &mut rows, &locations, register, input);
         }
-        let locations = locate_rows(cx, &address, count)?;
         cx.synchronise(lanes::ALL);
         for (lane, location) in locations.into_iter().enumerate() {
             let row = rows.slice(lane * ROW_BYTES..(lane + 1) * ROW_BYTES);
