@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import triton
+from torch.utils.checkpoint import checkpoint
 
 import warpscope
 
@@ -158,3 +159,26 @@ def test_a_thread_has_the_gpu_while_it_is_on():
                 assert place().type == "cpu"
         with pytest.raises(AssertionError, match="not compiled with CUDA"):
             place(device="cuda")
+
+
+def test_products_take_an_output_type(gpu):
+    # 257 is no bfloat16.
+    a = torch.tensor([[256.0, 1.0]], dtype=torch.bfloat16, device="cuda")
+    b = torch.ones(2, 1, dtype=torch.bfloat16, device="cuda")
+    with torch.autocast("cuda"):
+        product = torch.mm(a, b, out_dtype=torch.float32)
+    assert (product.item(), product.dtype, product.device) == (257, torch.float32, CUDA)
+    torch.addmm(product, a, b, out_dtype=torch.float32, alpha=2, out=product)
+    assert product.item() == 3 * 257
+    assert torch.bmm(a[None], b[None], torch.float32).item() == 257
+
+
+def test_activations_can_be_checkpointed(gpu):
+    x = torch.full((2,), 3.0, device="cuda", requires_grad=True)
+    checkpoint(lambda x: x * x * x, x, use_reentrant=False).sum().backward()
+    assert x.grad.tolist() == [27, 27]
+
+
+def test_vmap_keeps_the_place(gpu):
+    assert torch.vmap(lambda row: row > 1)(torch.ones(2, 2, device="cuda")).device == CUDA
+    assert torch.vmap(lambda row: row > 1)(torch.ones(2, 2)).is_cpu

@@ -62,6 +62,7 @@ pub(crate) fn conclude(run: Run) -> (Completion<Details>, Aftermath) {
     let mut details = Details {
         trace: run.trace,
         allocated: run.allocated,
+        skips_loads: run.skips_loads,
         reads_unwritten_memory: run.reads_unwritten_memory,
         control_doubt: (run.control_doubt != Cause::NONE)
             .then(|| setting.sites.doubt(run.control_doubt)),

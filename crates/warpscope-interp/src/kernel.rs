@@ -53,7 +53,7 @@ pub(crate) struct Kernel {
     pub names_block: bool,
     pub names_cluster: bool,
     /// By operation.
-    pub private_accesses: FxHashMap<u32, Private>,
+    pub quiet_operations: FxHashMap<u32, Quiet>,
     /// The butterfly shuffles and all that is computed from them, in the order of the text.
     pub steps: Vec<Step>,
     /// The atomics whose results nothing reads.
@@ -90,10 +90,13 @@ pub(crate) struct Traced {
     pub step: Option<usize>,
 }
 
-/// An access to local memory, or a load from memory that the kernel does not change.
-pub(crate) enum Private {
+/// An effect that no other warp can notice.
+pub(crate) enum Quiet {
+    /// A weak load.
     Load(Vec<Destination>),
-    Store,
+    LocalStore,
+    /// A shuffle, a vote or the like.
+    Exchange([Destination; 2]),
 }
 
 #[derive(Clone, Copy, Default)]

@@ -12,6 +12,8 @@ pub struct Details {
     pub reads_unwritten_memory: bool,
     /// Why another lawful run may take other paths or addresses.
     pub control_doubt: Option<Doubt>,
+    /// Whether loads under a branch on an undefined value were left out. Another run may fault there.
+    pub skips_loads: bool,
     /// The first undefined byte that the launch left in global memory.
     pub undefined_store: Option<Stop>,
     /// Whether such a byte derives from global memory that nothing had written.

@@ -14,9 +14,11 @@ from unittest import mock
 import torch
 import torch.utils._device as default_device
 from torch import Tensor
+from torch._C import _functorch
 from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
+from torch.utils import checkpoint
 
-from warpscope._torch import operators
+from warpscope._torch import operators, products
 
 GPU = torch.device("cuda", 0)
 HOST = torch.device("cpu")
@@ -41,9 +43,11 @@ _DESCRIBERS = {torch.device, torch._C._nn._parse_to}
 
 
 def _storage(tensor: Tensor) -> torch.UntypedStorage | None:
+    while _functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = _functorch.get_unwrapped(tensor)
     try:
         return tensor.untyped_storage()
-    except RuntimeError:  # Sparse and batched tensors have none.
+    except RuntimeError:  # Sparse tensors have none.
         return None
 
 
@@ -124,6 +128,8 @@ class _Placement(TorchFunctionMode):  # type: ignore[misc]
         kwargs.pop("pin_memory", None)
 
         destination = _redirect(func, args, kwargs)
+        if products.has_output_type(func, args, kwargs):
+            func = products.with_output_type(func)
         if operators.is_custom(func) and _any_on_gpu(_storages(args)):
             result = self._call_custom(func, types, args, kwargs)
         else:
@@ -186,6 +192,11 @@ def tracking() -> Iterator[None]:
         with _mode():
             bootstrap(thread)
 
+    # It is asked in the middle of an operator at first, and outside one after the recomputation.
+    def describe_saved(tensor: Tensor) -> object:
+        with torch._C.DisableTorchFunction():
+            return checkpoint._default_meta_extractor(tensor)
+
     gpu = object()
     _gpus_on.add(gpu)
     try:
@@ -193,6 +204,7 @@ def tracking() -> Iterator[None]:
             _mode(),
             mock.patch.object(torch.autograd, "_engine_run_backward", run_backward),
             mock.patch.object(threading.Thread, "_bootstrap", run_thread),
+            mock.patch.dict(checkpoint._allowed_determinism_checks_to_fns, default=describe_saved),
         ):
             yield
     finally:

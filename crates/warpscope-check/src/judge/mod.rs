@@ -48,6 +48,7 @@ impl Judgement {
             StopKind::Unsupported | StopKind::BadLaunch => Verdict::Unsupported,
             // Another path may be a permitted one, and a long run may just be slow.
             _ if expected.details.control_doubt.is_some() => Verdict::Inconclusive,
+            _ if expected.details.skips_loads => Verdict::Inconclusive,
             StopKind::Limit if Headroom::after(expected) == Headroom::Scant => {
                 Verdict::Inconclusive
             }

@@ -9,13 +9,12 @@ use warpscope_ptx::{Operand, Statement, flatten};
 use super::builder::{Builder, Load};
 use crate::isa::{MAX_INPUTS, Semantics};
 use crate::kernel::{
-    CARRY, Compute, Derivation, Destination, Private, Register, SINK, Step, Traced, ZERO,
+    CARRY, Compute, Derivation, Destination, Quiet, Register, SINK, Step, Traced, ZERO,
 };
 use crate::lanes;
 use crate::layout::Space;
 use crate::machine::{Access, Context};
 use crate::program::{Action, Operation};
-use crate::race::Kind;
 
 impl Builder<'_, '_> {
     /// The index that the next operation will have.
@@ -59,24 +58,24 @@ impl Builder<'_, '_> {
             let load = Load { base: access.address.base, outputs: outputs.clone() };
             self.unit.loads.insert(self.next_operation(), load);
         }
-        let is_private = matches!(access.address.space, Space::Local | Space::Const | Space::Param);
-        if is_private || access.nature.kind == Kind::NonCoherent {
-            self.note_private(Private::Load(outputs.clone()));
+        if access.nature.scope.is_none() || access.address.space == Space::Local {
+            self.note_quiet(Quiet::Load(outputs.clone()));
         }
         self.emit(move |cx| cx.load(&access, &outputs));
     }
 
     pub fn emit_store(&mut self, access: Access, values: Vec<Register>) {
         if access.address.space == Space::Local {
-            self.note_private(Private::Store);
+            self.note_quiet(Quiet::LocalStore);
         }
         let values: Vec<_> = values.into_iter().map(|it| self.traced(it)).collect();
         self.emit(move |cx| cx.store(&access, &values));
     }
 
-    fn note_private(&mut self, access: Private) {
+    /// Describes the next operation.
+    pub fn note_quiet(&mut self, effect: Quiet) {
         let operation = self.next_operation();
-        self.unit.kernel.private_accesses.insert(operation, access);
+        self.unit.kernel.quiet_operations.insert(operation, effect);
     }
 
     /// The next operation is a barrier of the block.

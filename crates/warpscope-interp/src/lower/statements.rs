@@ -125,7 +125,7 @@ impl<'a, 'm> Builder<'a, 'm> {
             self.unit.kernel.sites.truncate(start);
             for operation in dropped {
                 self.unit.loads.remove(&operation);
-                self.unit.kernel.private_accesses.remove(&operation);
+                self.unit.kernel.quiet_operations.remove(&operation);
             }
             self.unit.barriers.retain(|&barrier| (barrier as usize) < start);
             let mnemonic = instruction.mnemonic();

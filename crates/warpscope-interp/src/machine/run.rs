@@ -52,6 +52,7 @@ pub(crate) struct Run<'r> {
     pub local_changes: u64,
     /// Why the paths that threads took, and so all outputs, are in doubt.
     pub control_doubt: Cause,
+    pub skips_loads: bool,
     pub reads_unwritten_memory: bool,
     pub trace: Vec<Step>,
     pub printed: Vec<Printed>,
@@ -82,6 +83,7 @@ impl<'r> Run<'r> {
             changes: Changes::default(),
             local_changes: 0,
             control_doubt: Cause::NONE,
+            skips_loads: false,
             reads_unwritten_memory: false,
             trace: Vec::new(),
             printed: Vec::new(),
@@ -125,7 +127,9 @@ impl<'r> Run<'r> {
     /// The fault of a thread that uses an undefined value as `what`.
     pub(super) fn misuse(&self, cause: Cause, what: &str, (warp, lane): (u32, usize)) -> Stop {
         if let Some(race) = self.detector.judge.race(cause) {
-            return self.race(race);
+            let stop = self.race(race);
+            let message = format!("{}, and {what} depends on what was read", stop.message);
+            return Stop::race(message).at(*stop.place);
         }
         let mut place = self.setting.sites.place(cause.site());
         self.setting.grid.name_thread(&mut place, warp, lane);

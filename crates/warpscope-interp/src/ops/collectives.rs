@@ -9,7 +9,7 @@ use warpscope_ptx::Operand;
 use super::atomics::like;
 use super::exchange::{Exchange, Kind, Mode, shuffle_source};
 use crate::isa::Spelling;
-use crate::kernel::{Derivation, Destination, Register, SINK, ZERO};
+use crate::kernel::{Derivation, Destination, Quiet, Register, SINK, ZERO};
 use crate::lanes::{self, LANES};
 use crate::lower::{Builder, Lowered, Lowering, exactly, known};
 use crate::machine::{Context, Meeting, Tally};
@@ -128,6 +128,9 @@ fn emit(
     if let Kind::Shuffle(Mode::Butterfly) = collective.exchange.kind {
         let inputs = [inputs[0], inputs[1], ZERO, ZERO];
         builder.note_step(Derivation::Butterfly, inputs, collective.outputs[0]);
+    }
+    if !matches!(collective.exchange.kind, Kind::Sync) {
+        builder.note_quiet(Quiet::Exchange(collective.outputs));
     }
     builder.emit(move |cx| collective.execute(cx));
     Ok(())

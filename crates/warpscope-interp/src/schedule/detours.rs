@@ -1,19 +1,19 @@
 //! Branches on undefined values that decide nothing but other values.
 //!
 //! A lane that holds garbage still runs `sinf` or a 64-bit division, with their branches, and throws
-//! the result away. Such a lane goes straight to where the ways meet, and whatever either way could
-//! have written becomes undefined.
+//! the result away, and a spare warp of Triton's runs the whole kernel so. Such a lane goes straight
+//! to where the ways meet, and whatever either way could have written becomes undefined.
 
 use std::collections::BTreeSet;
 
 use super::paths::Runner;
-use crate::kernel::{Destination, Private};
+use crate::kernel::{Destination, Quiet};
 use crate::lanes;
 use crate::program::{Action, Guard, Program};
 use crate::value::Value;
 
-/// The slow path of `sinf` has about a hundred operations.
-const LONGEST_DETOUR: usize = 1024;
+/// The slow path of `sinf` has about a hundred operations, and an arm of a kernel's `if` thousands.
+const LONGEST_DETOUR: usize = 1 << 14;
 
 /// All the ways from a branch to the first operation that they have in common.
 #[derive(Default)]
@@ -21,10 +21,12 @@ struct Detour {
     end: u32,
     written: Vec<Destination>,
     writes_locals: bool,
+    has_loads: bool,
+    has_exchanges: bool,
 }
 
 impl Detour {
-    /// `None` if any way has an effect that another thread could notice, or leads back.
+    /// `None` if any way has an effect that another warp could notice, or leads back.
     fn find(program: &Program, branch: u32) -> Option<Self> {
         let rank = |index: u32| program.operations[index as usize].rank;
         let mut detour = Self::default();
@@ -32,11 +34,18 @@ impl Detour {
         let mut index = branch;
         for _ in 0..LONGEST_DETOUR {
             let operation = &program.operations[index as usize];
-            match (&operation.action, program.kernel.private_accesses.get(&index)) {
+            match (&operation.action, program.kernel.quiet_operations.get(&index)) {
                 (Action::Branch(_), _) => {}
                 (Action::Compute(it), _) => detour.written.extend([it.output, it.second]),
-                (_, Some(Private::Load(outputs))) => detour.written.extend(outputs),
-                (_, Some(Private::Store)) => detour.writes_locals = true,
+                (_, Some(Quiet::Load(outputs))) => {
+                    detour.written.extend(outputs);
+                    detour.has_loads = true;
+                }
+                (_, Some(Quiet::LocalStore)) => detour.writes_locals = true,
+                (_, Some(Quiet::Exchange(outputs))) => {
+                    detour.written.extend(outputs);
+                    detour.has_exchanges = true;
+                }
                 _ => return None,
             }
             for next in operation.successors(index) {
@@ -64,7 +73,9 @@ impl Runner<'_, '_, '_> {
             std::array::from_fn(|lane| cx.value(guard.predicate, lane).cause_as_bits());
         let undefined = open & lanes::mask_of(|lane| causes[lane].flaw().is_undefined());
         let detour = (undefined != 0).then(|| Detour::find(self.program, cx.operation));
-        let Some(detour) = detour.flatten() else { return 0 };
+        let leaves_no_partner = |it: &Detour| !it.has_exchanges || undefined == cx.warp.live;
+        let Some(detour) = detour.flatten().filter(leaves_no_partner) else { return 0 };
+        cx.run.skips_loads |= detour.has_loads;
         for lane in lanes::each(undefined) {
             for &destination in &detour.written {
                 cx.warp.registers.set(destination, lane, Value::flawed(0, causes[lane]));

@@ -278,3 +278,29 @@ fn rows_of_a_matrix_may_hold_roundings_of_the_same_quantities() {
         check(&body, 1, 32, races);
     }
 }
+
+#[test]
+fn a_spare_warp_may_branch_on_what_it_races_for() {
+    // Both warps read the word that the first then updates in place.
+    let update = |guard: &str, arm: &str, storing: u32| {
+        format!(
+            "setp.lt.u32 q, t, {storing}; ld.u32 a, [out]; bar.warp.sync -1; {guard} mov.u32 b, 1;
+             @p bra END; {arm} END: @first st.u32 [out], 5; @q st.u32 [own+4], b;"
+        )
+    };
+    let by_warp = "setp.ne.u32 p, a, 0;";
+    let by_some_lanes = "and.b32 c, t, 1; and.b32 a, a, c; setp.ne.u32 p, a, 0;";
+    let gather = "ld.u32 b, [out+1024]; shfl.sync.bfly.b32 b, b, 1, 31, -1;";
+    for (body, races) in [
+        (update(by_warp, gather, 32), false),
+        (update(by_warp, gather, 33), true),
+        (update(by_warp, "st.u32 [own+1024], t;", 32), true),
+        (update(by_warp, "ld.volatile.u32 b, [out+1024];", 32), true),
+        (update(by_some_lanes, "ld.u32 b, [out+1024];", 32), false),
+        (update(by_some_lanes, gather, 32), true),
+    ] {
+        check(&body, 1, 64, races);
+    }
+    assert!(case(&update(by_warp, gather, 32), 1, 64).succeed().completion.details.skips_loads);
+    case(&update(by_warp, gather, 33), 1, 64).fail(StopKind::Undefined, "the store on line 3");
+}
