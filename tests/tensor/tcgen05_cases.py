@@ -60,8 +60,12 @@ def around(body, before, after, arguments):
 
 
 def issue(instruction, blocks):
-    commit = f"tcgen05.commit.cta_group::{blocks}.mbarrier::arrive::one.shared::cluster"
-    commit += f".multicast::cluster.b64 {BARRIER}, both;" if blocks == 2 else f".b64 {BARRIER};"
+    commit = f"tcgen05.commit.cta_group::{blocks}.mbarrier::arrive::one"
+    if blocks == 2:
+        commit += f".shared::cluster.multicast::cluster.b64 {BARRIER}, both;"
+    else:
+        # As Triton 3.6 writes it: a shared address, where the manual asks for a generic one.
+        commit = f".reg .b64 far; cvt.u64.u32 far, base;\n{commit}.b64 [far+{IMAGE_BYTES}];"
     return [
         ".reg .b16 both; mov.b16 both, 3;",
         "or.b32 word, thread, block; setp.ne.u32 p, word, 0; @p bra issued;",

@@ -127,11 +127,9 @@ fn wait(builder: &mut Builder, spelling: &mut Spelling, pipe: Pipe) -> Lowered<(
 
 fn commit(builder: &mut Builder, spelling: &mut Spelling, operands: &[Operand]) -> Lowered<()> {
     group_blocks(spelling);
-    let space = match state_space(spelling) {
-        Space::Generic => Space::Generic,
-        _ => Space::SharedCluster,
-    };
-    let barrier = builder.address(known(operands.first())?, space)?;
+    // Of a generic address only the low half counts: Triton 3.6 passes a shared one in its place.
+    state_space(spelling);
+    let barrier = builder.address(known(operands.first())?, Space::SharedCluster)?;
     let multicast = if spelling.flag("multicast::cluster") {
         Some(builder.source(known(operands.get(1))?, Type::Bits(16))?)
     } else {
