@@ -33,7 +33,9 @@ impl Operands {
     /// The inputs, without the bits of their registers that the instruction does not read.
     pub(super) fn narrowed(&self, semantics: &Semantics) -> [Value; MAX_INPUTS] {
         std::array::from_fn(|index| match semantics.inputs.get(index) {
-            Some(ty) => self.values[index].narrowed(low_bits(ty.bits())),
+            Some(ty) => {
+                self.values[index].narrowed(low_bits(ty.bits()) & semantics.read_bits[index])
+            }
             None => self.values[index],
         })
     }

@@ -30,9 +30,25 @@ pub(super) fn spread(semantics: &Semantics, operands: &Operands, bits: u64) -> V
             });
             reached
         }
+        Flow::Elements(width) => {
+            let elements =
+                (0..semantics.output.bits() / width).map(|it| low_bits(width) << (it * width));
+            elements.filter(|element| element & open != 0).fold(0, |all, element| all | element)
+        }
         _ => u64::MAX,
     };
     Value::exact(bits).with(Value::derived(0, as_bits).cause_as_bits(), reached)
+}
+
+/// nvcc leaves undefined the bytes that a short dot product does not need.
+pub(super) fn dot(operands: &Operands, bits: u64, terms: usize, first_byte: usize) -> Value {
+    let [left, right, addend, _] = operands.values.map(Value::as_bits);
+    let size = 4 / terms;
+    let factors = (0..terms)
+        .map(|term| [left.extract(term * size, size), right.extract(first_byte + term, 1)]);
+    let is_zero = |factor: &Value| factor.is_exact() && factor.bits == 0;
+    let counted = factors.filter(|pair| !pair.iter().any(is_zero)).flatten();
+    Value::derived(bits, counted.chain([addend.extract(0, 4)]))
 }
 
 /// The patterns of floats of one sign are in the order of their magnitudes. So bounds survive the

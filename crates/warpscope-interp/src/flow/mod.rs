@@ -32,7 +32,10 @@ pub(crate) fn apply(semantics: &Semantics, operands: &Operands, site: u32) -> [V
             return corners::compare(semantics, operands, computed, tests_equality);
         }
         Flow::Routes(data) => routes::follow(semantics, operands, computed.bits, data),
-        Flow::Mixes | Flow::Carries | Flow::Adds | Flow::Orders => {
+        Flow::Dots { terms, first_byte } => {
+            integers::dot(operands, computed.bits, terms, first_byte)
+        }
+        Flow::Mixes | Flow::Carries | Flow::Adds | Flow::Orders | Flow::Elements(_) => {
             second = Value::derived(second.bits, operands.narrowed(semantics));
             integers::spread(semantics, operands, computed.bits)
         }

@@ -160,5 +160,5 @@ fn permute(spelling: &mut Spelling) -> Option<Semantics> {
             if nibble & 8 != 0 { (byte as i8 >> 7) as u8 } else { byte }
         })))
     });
-    Some(semantics.flowing(Flow::Routes(0b11)))
+    Some(semantics.reading(2, if table.is_some() { 3 } else { 0xffff }).flowing(Flow::Routes(0b11)))
 }

@@ -80,7 +80,7 @@ pub(super) const ENTRIES: &[Entry] = &[
             let semantics = elements.apply(2, move |a, b| {
                 if is_min { a.min(b) } else { a.max(b) }.max(floor.unwrap_or(i128::MIN))
             });
-            Some(semantics.flowing(if elements.is_scalar() { Flow::Orders } else { Flow::Mixes }))
+            Some(if elements.is_scalar() { semantics.flowing(Flow::Orders) } else { semantics })
         },
     },
     Entry {
@@ -134,7 +134,7 @@ impl Elements {
             };
             (0..whole.bits()).step_by(each.bits() as usize).map(at).sum::<u64>()
         };
-        Semantics::new(whole, inputs, packed).in_registers()
+        Semantics::new(whole, inputs, packed).in_registers().flowing(Flow::Elements(each.bits()))
     }
 }
 
@@ -150,7 +150,7 @@ fn add(spelling: &mut Spelling) -> Option<Semantics> {
         1 => Semantics::simple(ty, &[ty; 2], |&[a, b, ..]| a.wrapping_add(b)),
         _ => Semantics::simple(ty, &[ty; 2], |&[a, b, ..]| a.wrapping_sub(b)),
     };
-    Some(semantics.flowing(if elements.is_scalar() { Flow::Adds } else { Flow::Carries }))
+    Some(if elements.is_scalar() { semantics.flowing(Flow::Adds) } else { semantics })
 }
 
 /// A product and a sum in which no carry passes from one bit to the next.
@@ -196,10 +196,11 @@ fn multiply24(spelling: &mut Spelling) -> Option<Semantics> {
         (spelling.integer()?, spelling.one_of("lo hi")?, spelling.flag("sat"));
     let (factor, shift) = (ty.resized(24), if part == "hi" { 16 } else { 0 });
     let inputs = &[ty; 3][..if spelling.opcode == "mad24" { 3 } else { 2 }];
-    Some(Semantics::new(ty, inputs, move |&[a, b, c, _]| {
+    let semantics = Semantics::new(ty, inputs, move |&[a, b, c, _]| {
         let sum = ((factor.number(a) * factor.number(b)) >> shift) + ty.number(c);
         if saturates { ty.saturate(sum) } else { sum }
-    }))
+    });
+    Some(semantics.reading(0, low_bits(24)).reading(1, low_bits(24)))
 }
 
 /// The manual leaves the rounding of negative operands to the machine; C needs it toward zero.
@@ -224,10 +225,11 @@ fn dot_product(spelling: &mut Spelling) -> Option<Semantics> {
         _ => (2, if spelling.one_of("lo hi")? == "hi" { 2 } else { 0 }),
     };
     let (element, byte) = (left.resized(32 / count), right.resized(8));
-    Some(Semantics::new(U32, &[U32; 3], move |&[a, b, c, _]| {
+    let semantics = Semantics::new(U32, &[U32; 3], move |&[a, b, c, _]| {
         let term = |i: u32| {
             element.number(a >> (i * element.bits())) * byte.number(b >> (8 * (first_byte + i)))
         };
         (0..count).map(term).sum::<i128>() + i128::from(c)
-    }))
+    });
+    Some(semantics.flowing(Flow::Dots { terms: count as usize, first_byte: first_byte as usize }))
 }

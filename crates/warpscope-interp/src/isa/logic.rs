@@ -93,5 +93,6 @@ fn funnel_shift(spelling: &mut Spelling) -> Option<Semantics> {
         let (joined, count) = (high << 32 | low, if wraps { count & 31 } else { count.min(32) });
         Computed::from(if is_left { joined << count >> 32 } else { joined >> count })
     });
+    let semantics = semantics.reading(2, if wraps { 31 } else { u64::MAX });
     Some(semantics.with_domain(2, Domain::Count).flowing(Flow::Routes(0b11)))
 }

@@ -52,6 +52,10 @@ pub(crate) enum Flow {
     Adds,
     /// The least or the greatest of two integers.
     Orders,
+    /// Each element of this many bits depends on the same element of each input.
+    Elements(u32),
+    /// A sum of `terms` products of the elements of the first input and bytes of the second.
+    Dots { terms: usize, first_byte: usize },
     /// Each output bit depends on one bit of each input in the mask; other inputs steer.
     Routes(u8),
     /// The output is the first input.
@@ -78,6 +82,8 @@ pub(crate) struct Semantics {
     pub has_second: bool,
     pub inputs: Vec<Type>,
     pub domains: [Domain; MAX_INPUTS],
+    /// The bits of each input that matter, where that is fewer than its type has.
+    pub read_bits: Inputs,
     /// The carry flag follows the inputs.
     pub reads_carry: bool,
     /// The carry flag is the second result.
@@ -178,6 +184,7 @@ impl Semantics {
             has_second: false,
             inputs: inputs.to_vec(),
             domains: [Domain::Any; MAX_INPUTS],
+            read_bits: [u64::MAX; MAX_INPUTS],
             reads_carry: false,
             writes_carry: false,
             flow: Flow::Mixes,
@@ -215,6 +222,11 @@ impl Semantics {
 
     pub fn with_domain(mut self, input: usize, domain: Domain) -> Self {
         self.domains[input] = domain;
+        self
+    }
+
+    pub fn reading(mut self, input: usize, mask: u64) -> Self {
+        self.read_bits[input] = mask;
         self
     }
 

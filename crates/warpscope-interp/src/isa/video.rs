@@ -1,7 +1,7 @@
 //! "Video Instructions": scalar, and SIMD over half-words and bytes.
 
 use super::compare::{holds, relation};
-use super::semantics::{Entry, Semantics};
+use super::semantics::{Entry, Flow, Semantics};
 use super::spelling::Spelling;
 use crate::types::{Type, U32, low_bits};
 
@@ -85,9 +85,12 @@ impl Part {
         self.ty.number(register >> self.shift)
     }
 
+    fn mask(self) -> u64 {
+        low_bits(self.ty.bits()) << self.shift
+    }
+
     fn merged(self, number: i128, register: u64) -> u64 {
-        let mask = low_bits(self.ty.bits()) << self.shift;
-        (number as u64) << self.shift & mask | register & !mask
+        (number as u64) << self.shift & self.mask() | register & !self.mask()
     }
 }
 
@@ -126,7 +129,7 @@ fn scalar(spelling: &mut Spelling) -> Option<Semantics> {
     let (result, left, right) = (part(0)?, part(1)?, part(2)?);
     let (saturates, secondary) = (spelling.flag("sat"), spelling.one_of("add min max"));
     let inputs = if secondary.is_some() || result.ty.bits() < 32 { 3 } else { 2 };
-    Some(Semantics::in_registers(Semantics::new(U32, &[U32; 3][..inputs], move |&[a, b, c, _]| {
+    let semantics = Semantics::new(U32, &[U32; 3][..inputs], move |&[a, b, c, _]| {
         let number = operation(left.of(a), right.of(b));
         let number = if saturates { result.ty.saturate(number) } else { number };
         match secondary {
@@ -135,7 +138,8 @@ fn scalar(spelling: &mut Spelling) -> Option<Semantics> {
             Some(_) => number.max(types[0].number(c)) as u64,
             None => result.merged(number, c),
         }
-    })))
+    });
+    Some(semantics.in_registers().reading(0, left.mask()).reading(1, right.mask()))
 }
 
 fn multiply_add(spelling: &mut Spelling) -> Option<Semantics> {
@@ -148,7 +152,7 @@ fn multiply_add(spelling: &mut Spelling) -> Option<Semantics> {
     let is_signed =
         types[1].is_signed() || types[2].is_signed() || negates_product || negates_addend;
     let (total, saturates) = (if is_signed { Type::Signed(32) } else { U32 }, spelling.flag("sat"));
-    Some(Semantics::in_registers(Semantics::new(U32, &[U32; 3], move |&[a, b, c, _]| {
+    let semantics = Semantics::new(U32, &[U32; 3], move |&[a, b, c, _]| {
         let (product, addend) = (left.of(a) * right.of(b), c);
         let sum = match (negates_product, negates_addend) {
             (true, _) => total.number(addend) - product,
@@ -156,7 +160,8 @@ fn multiply_add(spelling: &mut Spelling) -> Option<Semantics> {
             _ => product + total.number(addend) + i128::from(plus_one),
         };
         if saturates { total.saturate(sum >> scale) } else { sum >> scale }
-    })))
+    });
+    Some(semantics.in_registers().reading(0, left.mask()).reading(1, right.mask()))
 }
 
 fn simd(spelling: &mut Spelling) -> Option<Semantics> {
@@ -179,7 +184,11 @@ fn simd(spelling: &mut Spelling) -> Option<Semantics> {
         ty: types[operand].resized(width),
         shift: index * width,
     };
-    Some(Semantics::in_registers(Semantics::new(U32, &[U32; 3], move |&[a, b, c, _]| {
+    let keeps_places = [&left, &right]
+        .iter()
+        .all(|chosen| (0..).zip(*chosen).all(|(place, it)| it % (32 / width) == place));
+    let flow = if keeps_places && !accumulates { Flow::Elements(width) } else { Flow::Mixes };
+    let semantics = Semantics::new(U32, &[U32; 3], move |&[a, b, c, _]| {
         written.iter().fold(c, |d, &index| {
             let source =
                 |operand, chosen: &[u32]| part(operand, chosen[index as usize]).of(b << 32 | a);
@@ -187,5 +196,6 @@ fn simd(spelling: &mut Spelling) -> Option<Semantics> {
             let number = if saturates { result.ty.saturate(number) } else { number };
             if accumulates { d.wrapping_add(number as u64) } else { result.merged(number, d) }
         })
-    })))
+    });
+    Some(semantics.in_registers().flowing(flow))
 }
