@@ -43,6 +43,27 @@ fn smaller(best: &Program) -> Vec<Candidate> {
 /// `fails` is given a round of candidates, the most promising first, and returns the index of the
 /// first that still fails, if any does.
 pub(crate) fn reduce(
+    original: Program,
+    mut fails: impl FnMut(&[Program]) -> Result<Option<usize>, Error>,
+) -> Result<Program, Error> {
+    let smallest = search(original.clone(), &mut fails)?;
+    if fails(std::slice::from_ref(&smallest))?.is_some() {
+        return Ok(smallest);
+    }
+    // What nvcc makes of a kernel can depend on the others in its file, so confirm each step alone.
+    search(original, |round| {
+        let mut start = 0;
+        while let Some(index) = fails(&round[start..])?.map(|found| start + found) {
+            if fails(&round[index..=index])?.is_some() {
+                return Ok(Some(index));
+            }
+            start = index + 1;
+        }
+        Ok(None)
+    })
+}
+
+fn search(
     mut best: Program,
     mut fails: impl FnMut(&[Program]) -> Result<Option<usize>, Error>,
 ) -> Result<Program, Error> {
@@ -91,5 +112,16 @@ mod tests {
             assert!(has_sign(&reduced) && reduced.expected().is_some(), "{text}");
             assert!(reduced.statements() <= 2 && reduced.outputs.len() == 1, "{text}");
         }
+    }
+
+    #[test]
+    fn what_is_left_fails_alone() {
+        let has_sign = |program: &Program| program.kernel("k").contains(" >> ");
+        let program = (0..).map(|seed| generate(seed, &Shape::default())).find(has_sign).unwrap();
+        let statements = program.statements();
+        let in_company =
+            |round: &[Program]| Ok(round.iter().position(|it| round.len() > 1 || has_sign(it)));
+        let reduced = reduce(program, in_company).unwrap();
+        assert!(has_sign(&reduced) && reduced.statements() < statements);
     }
 }
