@@ -13,6 +13,8 @@ use crate::{Error, Tool, version_order};
 
 /// Earlier wheels of that name hold only ptxas.
 pub const FIRST_MAJOR_WITH_NVCC: u32 = 13;
+/// It was published after the first nvcc that needs it.
+const OLDEST_CCCL: &str = "13.0.50";
 const PIP_LIMIT: Duration = Duration::from_secs(20 * 60);
 
 /// The package that holds a tool in one major release, and the folder of its programs there.
@@ -48,11 +50,12 @@ fn pip(scratch: &Scratch, arguments: &[&str]) -> Result<Command, Error> {
 fn rest_of_toolkit(version: &str) -> [String; 5] {
     let release = version.split(".post").next().unwrap_or(version);
     let minor = release.rsplit_once('.').map_or(release, |(minor, _)| minor);
+    let cccl = std::cmp::max_by_key(release, OLDEST_CCCL, |it| version_order(it));
     [
         format!("nvidia-nvvm=={release}.*"),
         format!("nvidia-cuda-crt=={release}.*"),
         format!("nvidia-cuda-runtime=={minor}.*,<={release}"),
-        format!("nvidia-cuda-cccl>={FIRST_MAJOR_WITH_NVCC},<={release}"),
+        format!("nvidia-cuda-cccl>={FIRST_MAJOR_WITH_NVCC},<={cccl}"),
         format!("nvidia-cuda-profiler-api>={FIRST_MAJOR_WITH_NVCC},<={release}"),
     ]
 }

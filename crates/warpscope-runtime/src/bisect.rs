@@ -227,7 +227,7 @@ fn without_blame(releases: &[Release], changed_output: Option<&str>) -> (Conclus
         built().all(|it| it.reference == Outcome::Fails || it.verdict == Some(Verdict::Undefined));
     let passes_on_reference = built().all(|release| release.reference == Outcome::Passes);
     let summary = if is_own {
-        "the program is at fault: with every release it fails on the reference, or is undefined"
+        "the program is at fault, unless all releases share a fault: with each it fails on the reference, or is undefined"
     } else if built().all(|release| release.verdict.is_none()) {
         "no launch was checked, so no stage can be blamed"
     } else if !is_agreed || !passes_on_reference {
