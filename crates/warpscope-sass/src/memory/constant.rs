@@ -21,8 +21,7 @@ impl Constants {
     /// Up to four bytes. `None` for a constant of the driver that is not modelled.
     #[inline]
     pub fn read(&self, bank: usize, offset: u32, size: usize) -> Option<u32> {
-        // An index may reach into a later bank.
-        let bank = bank.saturating_add(offset as usize / BANK_BYTES);
+        // Addresses wrap: ptxas reaches the upper half of a bank with negative offsets.
         let offset = offset as usize % BANK_BYTES;
         if bank == 0 && self.is_modelled.get(offset / 4) == Some(&false) {
             return None;
