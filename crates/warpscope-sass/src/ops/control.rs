@@ -66,7 +66,7 @@ pub(super) const ENTRIES: &[Entry] = &[
     ("PMTRIG", |parts| parts.integer().map(|_| Effect::Nothing)),
     ("YIELD NANOSLEEP", |parts| {
         if parts.opcode == "NANOSLEEP" {
-            parts.ignore("SYNCS");
+            parts.ignore("SYNCS WARP");
             parts.source()?;
         }
         data(|core| core.polls.has_yielded = true)

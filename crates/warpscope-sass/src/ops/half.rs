@@ -1,14 +1,16 @@
 //! Pairs of floats: half precision in one register, single precision in two.
 
+use warpscope_launch::StopKind;
+
 use super::arithmetic::Arithmetic;
 use super::comparison::{Combiner, Condition, Extremum, Order, flushed_if};
 use super::elements::half_shift;
 use super::entry::Entry;
 use super::pair::Pair;
 use crate::core::Core;
-use crate::float::{BF16, F16, F32, Format};
+use crate::float::{BF16, F16, F32, Format, Rounding};
 use crate::instruction::{Effect, data, vector};
-use crate::lanes::{Lanes, lanes, select};
+use crate::lanes::{Lanes, lanes, members, select};
 use crate::operands::Parts;
 use crate::register::{Predicate, Row, Source, after};
 
@@ -75,11 +77,23 @@ fn half_arithmetic(parts: &mut Parts) -> Option<Effect> {
     })
 }
 
-/// `HADD2.F32` adds the low halves in single precision.
+/// `HADD2.F32` adds the low halves and gives a single. Mostly one is zero, and that converts the
+/// other. For sm_75 ptxas also merges a real sum into it, and how that is rounded is not known.
 fn widening_sum(arithmetic: Arithmetic, d: Row, [a, b]: [Pair; 2]) -> Option<Effect> {
+    let only_converts =
+        [a, b].iter().any(|it| it.fixed(0).is_some_and(|bits| (bits as u16) << 1 == 0));
+    let is_half = |single: u32| {
+        let half = F16.pack(F32.unpack(single.into()), Rounding::Nearest);
+        F32.is_nan(single.into())
+            || F32.pack(F16.unpack(half), Rounding::Nearest) == u64::from(single)
+    };
     vector!(|core| {
         let operands = [a.as_singles(core), b.as_singles(core), [0; 32]];
-        core.write(d, arithmetic.on_singles(core, operands));
+        let sums = arithmetic.on_singles(core, operands);
+        if !only_converts && !members(core.active).all(|lane| is_half(sums[lane])) {
+            core.halt(StopKind::Unsupported, "HADD2.F32 of a sum that is not exact as a half");
+        }
+        core.write(d, sums);
     })
 }
 

@@ -77,9 +77,11 @@ impl Steering<'_, '_> {
             }
             Flow::BranchOnConvergence { distance, mask, if_converged } => {
                 let mask = self.core.read_term(mask)[self.core.first_lane()];
-                let is_converged = mask & self.groups.live == self.group.lanes;
-                return self
-                    .branch(distance, if is_converged == if_converged { active } else { 0 });
+                // The group goes one way, since ptxas leaves nowhere for it to meet again. A lane
+                // whose guard is false counts as absent.
+                let lanes = self.group.lanes;
+                let is_converged = mask & self.groups.live == active && active == lanes;
+                return self.branch(distance, if is_converged == if_converged { lanes } else { 0 });
             }
             Flow::Jump { pair, distance } => {
                 for (target, lanes) in self.targets(pair) {

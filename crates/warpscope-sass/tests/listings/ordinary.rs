@@ -1,6 +1,8 @@
 //! Forms that generated programs do not reach. The listings are what ptxas 13.5.37 writes for the
 //! PTX that each test names, and the expected values follow from that PTX.
 
+use warpscope_launch::StopKind;
+
 use crate::bench::{Bench, bytes_of};
 
 /// `fma.rn.f32.f16` and `sub.rz.f32.bf16`.
@@ -133,6 +135,16 @@ fn a_rectified_maximum_says_whether_it_is_the_first_operand() {
         (finished.register(0), finished.predicate(0)),
         (vec![5, 5, 0], vec![true, false, false])
     );
+}
+
+#[test]
+fn a_widened_sum_of_halves_runs_only_where_its_rounding_cannot_matter() {
+    let one_plus = |half: u32| {
+        let bench = Bench::new("HADD2.F32 R0, R4.H0_H0, R5.H0_H0").target(75);
+        bench.set(4, |_| 0x3c00).set(5, move |_| half)
+    };
+    assert_eq!(one_plus(0x3800).run().unwrap().register(0)[0], 1.5f32.to_bits());
+    assert!(one_plus(0x3801).stop(StopKind::Unsupported).contains("HADD2.F32"));
 }
 
 /// `cvt.rz.f16.f32 h, a` and `add.f16x2 d, {h, h}, b`, for sm_75.
