@@ -2,7 +2,8 @@
 
 use crate::lexer::Lexer;
 
-/// `text` with another `.version` and another architecture in `.target`.
+/// `text` with another `.version` and another architecture in `.target`. That loses its `debug`,
+/// with which ptxas refuses to optimise.
 pub fn with_header(text: &str, version: (u32, u32), architecture: &str) -> String {
     let mut lexer = Lexer::new(text);
     let mut edited = String::with_capacity(text.len() + 8);
@@ -13,6 +14,8 @@ pub fn with_header(text: &str, version: (u32, u32), architecture: &str) -> Strin
             "" => break,
             _ if previous == ".version" => Some(format!("{}.{}", version.0, version.1)),
             word if is_architecture(word) => Some(architecture.to_owned()),
+            "," if lexer.peek() == "debug" => Some(String::new()),
+            "debug" if previous == "," => Some(String::new()),
             _ => None,
         };
         if let Some(replacement) = replacement {

@@ -27,10 +27,12 @@ pub(crate) enum Flow {
     },
     /// To a distance plus a register pair.
     Jump {
+        also: Predicate,
         pair: Row,
         distance: i64,
     },
     JumpAbsolute {
+        also: Predicate,
         pair: Row,
         offset: i64,
     },

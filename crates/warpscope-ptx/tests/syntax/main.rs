@@ -103,8 +103,8 @@ fn the_outline_survives_what_it_cannot_read() {
 
 #[test]
 fn a_new_header_moves_no_line() {
-    let text = "// .target sm_50\n.version 8.8\n.target debug, sm_90a\n.entry sm_1() { ret; }";
-    let expected = "// .target sm_50\n.version 7.0\n.target debug, sm_80\n.entry sm_1() { ret; }";
+    let text = "// .target sm_50\n.version 8.8\n.target sm_90a, debug\n.entry sm_1() { ret; }";
+    let expected = "// .target sm_50\n.version 7.0\n.target sm_80 \n.entry sm_1() { ret; }";
     assert_eq!(with_header(text, (7, 0), "sm_80"), expected);
 }
 

@@ -12,9 +12,14 @@ const CONVERGENCE_BARRIERS: usize = 16;
 pub(super) const ENTRIES: &[Entry] = &[
     ("BRA", branch),
     ("BRX BRXU", |parts| {
+        let also = parts.optional_predicate();
         let pair = parts.registers(2)?;
         let beyond_next = parts.integer().unwrap_or_default();
-        flow(Flow::Jump { pair, distance: beyond_next.wrapping_add_unsigned(INSTRUCTION_BYTES) })
+        flow(Flow::Jump {
+            also,
+            pair,
+            distance: beyond_next.wrapping_add_unsigned(INSTRUCTION_BYTES),
+        })
     }),
     ("CALL RET", call),
     ("LEPC", |parts| {
@@ -110,10 +115,14 @@ fn call(parts: &mut Parts) -> Option<Effect> {
     let is_relative = parts.any_of("REL ABS")? == "REL";
     // The depth of calls is counted only for debuggers.
     parts.ignore("NOINC NODEC");
+    let also = parts.optional_predicate();
     flow(match (parts.registers(2), is_relative) {
-        (Some(pair), true) => Flow::Jump { pair, distance: parts.label()? },
+        (None, _) if also != Predicate::TRUE => return None,
+        (Some(pair), true) => Flow::Jump { also, pair, distance: parts.label()? },
         (None, true) => Flow::Call { distance: parts.label()? },
-        (Some(pair), false) => Flow::JumpAbsolute { pair, offset: parts.integer().unwrap_or(0) },
+        (Some(pair), false) => {
+            Flow::JumpAbsolute { also, pair, offset: parts.integer().unwrap_or(0) }
+        }
         (None, false) => parts.integer().is_none_or(|it| it == 0).then_some(Flow::CallLinked)?,
     })
 }

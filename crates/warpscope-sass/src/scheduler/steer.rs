@@ -83,14 +83,17 @@ impl Steering<'_, '_> {
                 let is_converged = mask & self.groups.live == active && active == lanes;
                 return self.branch(distance, if is_converged == if_converged { lanes } else { 0 });
             }
-            Flow::Jump { pair, distance } => {
+            Flow::Jump { also, pair, distance } => {
+                self.core.active &= self.core.test(also);
                 for (target, lanes) in self.targets(pair) {
                     self.groups
                         .push(group_at(self.offset_at(distance).wrapping_add(target), lanes));
                 }
-                return active;
+                return self.core.active;
             }
-            Flow::JumpAbsolute { pair, offset } => {
+            Flow::JumpAbsolute { also, pair, offset } => {
+                let active = active & self.core.test(also);
+                self.core.active = active;
                 for (target, lanes) in self.targets(pair) {
                     self.go_to(target.wrapping_add_signed(offset), lanes);
                 }

@@ -45,10 +45,10 @@ fn departure(instruction: &Instruction) -> Option<Departure> {
         }
         Flow::BranchOnConvergence { distance, .. } => (Some(distance), false),
         Flow::Call { distance } => (Some(distance), true),
-        Flow::Exit { also } => (None, also == Predicate::TRUE),
-        Flow::Jump { .. } | Flow::JumpAbsolute { .. } | Flow::CallLinked | Flow::Trap => {
-            (None, true)
+        Flow::Exit { also } | Flow::Jump { also, .. } | Flow::JumpAbsolute { also, .. } => {
+            (None, also == Predicate::TRUE)
         }
+        Flow::CallLinked | Flow::Trap => (None, true),
         _ => return None,
     };
     Some(Departure { distance, is_certain })

@@ -100,3 +100,19 @@ fn a_trace_has_predicates_and_the_instructions_that_they_skip() {
     assert!(skipped.is_skipped && skipped.writes.is_empty());
     assert_eq!((&skipped.reads, &skipped.skipped_writes[..]), (&comparison.writes, &[4][..]));
 }
+
+#[test]
+fn a_return_may_have_a_second_condition() {
+    let finished = Bench::new(
+        "ISETP.GE.U32.AND P1, PT, R250, 0x10, PT
+         MOV R4, 0x1
+         LEPC R6, `(after)
+         RET.ABS.NODEC P1, R6 0x0
+         MOV R4, 0x2
+         after:
+         NOP",
+    )
+    .run()
+    .unwrap();
+    assert_eq!(finished.register(4), [[2; 16], [1; 16]].concat());
+}
