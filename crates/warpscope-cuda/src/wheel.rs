@@ -110,7 +110,22 @@ pub fn install(
         Tool::Nvcc => (unpacked.join(programs.trim_end_matches("/bin")), folder.join(TOOLKIT)),
         _ => (program, folder.join(tool.file_name())),
     };
+    if tool == Tool::Nvcc {
+        place_front_end(&made)?;
+    }
     fs::rename(made, &destination).map_err(Error::io("cannot write", &destination))
+}
+
+/// The wheel of 13.0.48 has it beside nvcc, which looks elsewhere.
+fn place_front_end(toolkit: &Path) -> Result<(), Error> {
+    let misplaced = toolkit.join("bin/cicc");
+    let folder = toolkit.join("nvvm/bin");
+    if !misplaced.exists() {
+        return Ok(());
+    }
+    fs::create_dir_all(&folder)
+        .and_then(|()| fs::rename(misplaced, folder.join("cicc")))
+        .map_err(Error::io("cannot write in", &folder))
 }
 
 /// The versions of one major release on the package index; 13 stands for all later ones too.
