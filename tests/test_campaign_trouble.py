@@ -62,6 +62,18 @@ def test_one_refused_program_is_undecided_and_all_are_an_error(tmp_path):
     assert "Unknown modifier" in every.stderr
 
 
+def test_memory_that_one_program_lacks_is_undecided_and_else_an_error(tmp_path):
+    fail = '{ echo "ptxas fatal   : Memory allocation failure" >&2; exit 255; }'
+    hunt = ["fuzz", "--count", "12", "--only", "add,loop", "--max-blocks", "1", "--min-blocks", "1"]
+    ptxas = stand_in_ptxas(tmp_path, f'grep -q bra input.ptx && {fail}\nexec "$REAL" "$@"')
+    some = as_json(*hunt, "--ptxas", ptxas, "--out", tmp_path / "some")
+    [reason] = some["undecided"]
+    assert "cannot allocate" in reason and some["verdicts"]["agree"] > 0
+    ptxas = stand_in_ptxas(tmp_path, fail)
+    every = warpscope(*hunt, "--ptxas", ptxas, "--out", tmp_path / "all", status=2)
+    assert "Memory allocation failure" in every.stderr
+
+
 def test_the_end_of_the_time_is_no_result(tmp_path):
     hanging = ["--ptxas", stand_in_ptxas(tmp_path, HANGS), "--timeout", "10m"]
     done = limited([], *SMALL, *hanging, "--time", "1s", "--out", tmp_path, "--json", status=3)

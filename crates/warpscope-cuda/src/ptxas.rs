@@ -14,8 +14,9 @@ const SOURCE: &str = "input.ptx";
 const CUBIN: &str = "output.cubin";
 
 /// What ptxas, its libraries and the loader say when the machine fails them.
+const ALLOCATION_FAILURE: &str = "memory allocation failure";
 const SIGNS_OF_MACHINE: [&str; 9] = [
-    "memory allocation failure",
+    ALLOCATION_FAILURE,
     "cannot allocate memory",
     "out of memory",
     "could not be opened",
@@ -64,6 +65,8 @@ pub enum CompileFailure {
     Crashed(String),
     #[error("ptxas did not finish in {} seconds", .0.as_secs())]
     TimedOut(Duration),
+    #[error("ptxas cannot allocate what it wants for this source, though it can for another")]
+    Insatiable,
 }
 
 impl CompileOptions {
@@ -95,6 +98,28 @@ impl Ptxas {
 
     /// The cubin, or what ptxas did instead. The outer error is the machine's, not the source's.
     pub fn compile(
+        &self,
+        ptx: &str,
+        options: &CompileOptions,
+    ) -> Result<Result<Vec<u8>, CompileFailure>, Error> {
+        let compiled = self.attempt(ptx, options);
+        // A few sources make it ask for an absurd amount at once, on any machine.
+        let is_insatiable = lacks_memory(&compiled)
+            && process::check_limits_after_crash(&self.path).is_ok()
+            && self.compiles_empty_kernel(options)
+            && lacks_memory(&self.attempt(ptx, options));
+        if is_insatiable { Ok(Err(CompileFailure::Insatiable)) } else { compiled }
+    }
+
+    fn compiles_empty_kernel(&self, options: &CompileOptions) -> bool {
+        let target = options.target;
+        let (major, minor) = target.first_ptx_version();
+        let ptx =
+            format!(".version {major}.{minor}\n.target {target}\n.entry empty() {{ ret; }}\n");
+        matches!(self.attempt(&ptx, &CompileOptions { entry: None, ..options.clone() }), Ok(Ok(_)))
+    }
+
+    fn attempt(
         &self,
         ptx: &str,
         options: &CompileOptions,
@@ -152,6 +177,11 @@ impl Ptxas {
     fn failed(&self, message: String) -> Error {
         Error::Failed { program: self.path.clone(), message }
     }
+}
+
+fn lacks_memory<T>(compiled: &Result<T, Error>) -> bool {
+    matches!(compiled, Err(Error::Failed { message, .. })
+        if message.to_ascii_lowercase().contains(ALLOCATION_FAILURE))
 }
 
 /// ptxas puts whatever it takes from the source between single quotes.
