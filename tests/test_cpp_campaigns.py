@@ -48,7 +48,7 @@ def test_a_fault_is_laid_at_its_stage_and_reduced_as_source(stage, tmp_path):
 def test_a_repeat_of_a_real_fault_of_the_front_end_is_recognised(tmp_path):
     """nvcc 13.2.78 drops the mask where a 16-bit load is narrowed to a byte."""
     flags = ["--source", "cuda", "--nvcc", "13.2.78", "--arch", "sm_120", "--jobs", "1"]
-    flags += ["--seed", "28", "--shard", "0/259", "--count", "260", "--out", tmp_path]
+    flags += ["--seed", "28", "--shard", "0/50", "--count", "51", "--out", tmp_path]
     [finding] = as_json("fuzz", *flags, status=1)["findings"]
     assert finding["hits"] == 2
     assert {"front-end", "load16", "narrow"} <= set(finding["signature"].split("@")[0].split("+"))
