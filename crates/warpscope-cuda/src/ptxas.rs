@@ -13,8 +13,8 @@ use crate::{Error, cubin};
 const SOURCE: &str = "input.ptx";
 const CUBIN: &str = "output.cubin";
 
-/// What ptxas, its libraries and the loader say when the machine fails them.
 const ALLOCATION_FAILURE: &str = "memory allocation failure";
+/// What ptxas, its libraries and the loader say when the machine fails them.
 const SIGNS_OF_MACHINE: [&str; 9] = [
     ALLOCATION_FAILURE,
     "cannot allocate memory",
